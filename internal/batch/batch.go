@@ -1,0 +1,195 @@
+// Package batch lets concurrent callers share the cost of one round trip or
+// one transaction.
+//
+// There is no timer. Whatever arrives while one batch runs forms the next, so
+// a lone caller waits for nothing and batches grow with the load.
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+)
+
+// ErrFull reports that a call was refused because too many are waiting.
+var ErrFull = errors.New("too many calls are waiting")
+
+// A Call is one caller's part of a batch.
+type Call[Req, Res any] struct {
+	// Context tells whether the caller still wants an answer. A batch belongs
+	// to no caller, so it must not be passed to work that others share.
+	Context context.Context
+	Request Req
+
+	// Result and Err are for the batch's Func to set.
+	Result Res
+	Err    error
+
+	batch *batch[Req, Res]
+}
+
+// Wait returns the call's result, or the cause of ctx ending if that is first.
+// In that case the call may still be carried out.
+func (c *Call[Req, Res]) Wait(ctx context.Context) (Res, error) {
+	var none Res
+	select {
+	case <-c.batch.done:
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	}
+	if c.batch.err != nil {
+		return none, c.batch.err
+	}
+	return c.Result, c.Err
+}
+
+// Func carries out calls that share a key, given in order of arrival. An error
+// fails every one of them. It must return in bounded time.
+type Func[Key comparable, Req, Res any] func(key Key, calls []*Call[Req, Res]) error
+
+// Limits bounds a Queue.
+type Limits struct {
+	// Size is the most calls in one batch.
+	Size int
+	// Waiting is the most calls, under all keys, whose batch has not begun.
+	// One key is refused once it holds as many places as are left, so a stuck
+	// key cannot shut out the others. Zero leaves the bound to the callers.
+	Waiting int
+}
+
+// A Queue runs one batch at a time for each key, and different keys side by
+// side. A key costs memory and a goroutine only while it has work.
+type Queue[Key comparable, Req, Res any] struct {
+	run    Func[Key, Req, Res]
+	limits Limits
+
+	mu      sync.Mutex
+	lanes   map[Key]*lane[Req, Res]
+	waiting int
+	idle    sync.Cond
+}
+
+type lane[Req, Res any] struct {
+	batches []*batch[Req, Res]
+	waiting int
+}
+
+type batch[Req, Res any] struct {
+	calls []*Call[Req, Res]
+	err   error
+	done  chan struct{}
+}
+
+// NewQueue returns a Queue whose batches are carried out by run.
+func NewQueue[Key comparable, Req, Res any](limits Limits, run Func[Key, Req, Res]) *Queue[Key, Req, Res] {
+	q := &Queue[Key, Req, Res]{run: run, limits: limits, lanes: map[Key]*lane[Req, Res]{}}
+	q.idle.L = &q.mu
+	return q
+}
+
+// Do joins the next batch for key and waits for the result.
+func (q *Queue[Key, Req, Res]) Do(ctx context.Context, key Key, request Req) (Res, error) {
+	call, err := q.Submit(ctx, key, request)
+	if err != nil {
+		var none Res
+		return none, err
+	}
+	return call.Wait(ctx)
+}
+
+// Submit joins the next batch for key without waiting. Its only error is ErrFull.
+func (q *Queue[Key, Req, Res]) Submit(ctx context.Context, key Key, request Req) (*Call[Req, Res], error) {
+	call := &Call[Req, Res]{Context: ctx, Request: request}
+
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.full(key) {
+		return nil, ErrFull
+	}
+	l := q.lanes[key]
+	if l == nil {
+		l = &lane[Req, Res]{}
+		q.lanes[key] = l
+		go q.serve(key, l)
+	}
+	if n := len(l.batches); n == 0 || len(l.batches[n-1].calls) == q.limits.Size {
+		l.batches = append(l.batches, &batch[Req, Res]{done: make(chan struct{})})
+	}
+	call.batch = l.batches[len(l.batches)-1]
+	call.batch.calls = append(call.batch.calls, call)
+	l.waiting++
+	q.waiting++
+	return call, nil
+}
+
+// Full reports whether a call for key would be refused now.
+func (q *Queue[Key, Req, Res]) Full(key Key) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.full(key)
+}
+
+func (q *Queue[Key, Req, Res]) full(key Key) bool {
+	if q.limits.Waiting == 0 {
+		return false
+	}
+	own := 0
+	if l := q.lanes[key]; l != nil {
+		own = l.waiting
+	}
+	return own >= q.limits.Waiting-q.waiting
+}
+
+// Waiting returns the number of calls whose batch has not begun.
+func (q *Queue[Key, Req, Res]) Waiting() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.waiting
+}
+
+// Drain returns once no batch is waiting or running.
+func (q *Queue[Key, Req, Res]) Drain() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for len(q.lanes) > 0 {
+		q.idle.Wait()
+	}
+}
+
+func (q *Queue[Key, Req, Res]) serve(key Key, l *lane[Req, Res]) {
+	for b := q.next(key, l); b != nil; b = q.next(key, l) {
+		q.carryOut(key, b)
+	}
+}
+
+// next takes the lane's oldest batch, or retires the lane if it has none.
+func (q *Queue[Key, Req, Res]) next(key Key, l *lane[Req, Res]) *batch[Req, Res] {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(l.batches) == 0 {
+		delete(q.lanes, key)
+		q.idle.Broadcast()
+		return nil
+	}
+	b := l.batches[0]
+	l.batches[0] = nil
+	l.batches = l.batches[1:]
+	l.waiting -= len(b.calls)
+	q.waiting -= len(b.calls)
+	return b
+}
+
+func (q *Queue[Key, Req, Res]) carryOut(key Key, b *batch[Req, Res]) {
+	defer close(b.done)
+	// No caller's recover covers this goroutine, so a panic would end the process.
+	defer func() {
+		if cause := recover(); cause != nil {
+			b.err = fmt.Errorf("batch panicked: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	calls := b.calls
+	b.calls = nil // a caller that keeps its Call must not keep everyone else's
+	b.err = q.run(key, calls)
+}
