@@ -1,0 +1,45 @@
+# Further flags for `go test`, as in: make test TESTFLAGS='-race -run Cancel'
+TESTFLAGS ?=
+PACKAGES ?= ./...
+
+# The linter stays out of go.mod, where its dependencies would move ours.
+LINT_VERSION := v2.15.0
+LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+.PHONY: build test servers lint linter generate verify bench
+
+build:
+	CGO_ENABLED=0 go build -o voucherd .
+
+test: servers
+	go test $(TESTFLAGS) $(PACKAGES)
+
+# Installs whichever of the servers that tests and benchmarks start is missing.
+servers:
+	@internal/testenv/install.sh
+	@echo "Building etcd, unless the go command has it cached."
+	@go tool -n go.etcd.io/etcd/server/v3 >/dev/null
+
+lint: linter
+	$(LINT) run $(PACKAGES)
+
+linter: $(LINT)
+
+$(LINT):
+	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+generate:
+	go generate ./...
+
+# Compares checksums, not commits, so it works with uncommitted changes too.
+CHECKSUMS := git ls-files -z --cached --others --exclude-standard | xargs -0 cksum 2>/dev/null
+
+verify:
+	go mod tidy -diff
+	@before=$$(mktemp) && trap 'rm -f "$$before"' EXIT && \
+	{ $(CHECKSUMS) >"$$before"; $(MAKE) --no-print-directory generate; } && \
+	{ $(CHECKSUMS) | diff "$$before" - || { echo "These generated files were out of date; commit the new ones."; exit 1; }; }
+
+bench: servers
+	go run ./bench/sale
+	go run ./bench/locks
