@@ -65,7 +65,7 @@ func startEtcd(clientScheme string, args []string) (*Server, error) {
 		return nil, err
 	}
 	s.args = slices.Concat(s.args, []string{"--initial-cluster", etcdMember(s)}, args)
-	s.ready = etcdHealth(s)
+	s.ready = func(ctx context.Context) error { return etcdHealth(ctx, s.etcdMetricsAddr()) }
 	return s.launch()
 }
 
@@ -84,7 +84,7 @@ func newEtcd(clientScheme string) (*Server, error) {
 		"--name", s.Addr, "--data-dir", "data",
 		"--listen-client-urls", clients, "--advertise-client-urls", clients,
 		"--listen-peer-urls", peers, "--initial-advertise-peer-urls", peers,
-		"--listen-metrics-urls", "http://" + s.ports[etcdMetricsPort].addr(),
+		"--listen-metrics-urls", "http://" + s.etcdMetricsAddr(),
 	}
 	return s, nil
 }
@@ -116,7 +116,7 @@ func EtcdCluster(t testing.TB, args ...string) *EtcdMembers {
 		must(t, m.start())
 	}
 	for _, m := range members {
-		must(t, poll(t.Context(), etcdHealth(m.Server)))
+		must(t, poll(t.Context(), func(ctx context.Context) error { return etcdHealth(ctx, m.etcdMetricsAddr()) }))
 	}
 	return &EtcdMembers{Members: members, URL: "etcd://" + joinAddrs(members)}
 }
@@ -132,7 +132,7 @@ func (c *EtcdMembers) Leader() *Private {
 			if m.thaw != nil {
 				continue
 			}
-			if metrics, _ := etcdGet(ctx, m.Server, "/metrics"); strings.Contains(metrics, "\netcd_server_is_leader 1\n") {
+			if metrics, _ := httpGet(ctx, "http://"+m.etcdMetricsAddr()+"/metrics"); strings.Contains(metrics, "\netcd_server_is_leader 1\n") {
 				leader = m
 				return nil
 			}
@@ -142,16 +142,15 @@ func (c *EtcdMembers) Leader() *Private {
 	return leader
 }
 
-func etcdHealth(s *Server) func(context.Context) error {
-	return func(ctx context.Context) error {
-		_, err := etcdGet(ctx, s, "/health")
-		return err
-	}
+func (s *Server) etcdMetricsAddr() string { return s.ports[etcdMetricsPort].addr() }
+
+func etcdHealth(ctx context.Context, addr string) error {
+	_, err := httpGet(ctx, "http://"+addr+"/health")
+	return err
 }
 
-// etcdGet fetches a page from the server's metrics port.
-func etcdGet(ctx context.Context, s *Server, path string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.ports[etcdMetricsPort].addr()+path, http.NoBody)
+func httpGet(ctx context.Context, url string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
 	if err != nil {
 		return "", err
 	}
@@ -163,7 +162,7 @@ func etcdGet(ctx context.Context, s *Server, path string) (string, error) {
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s: %s: %s", path, response.Status, body)
+		err = fmt.Errorf("%s: %s: %s", url, response.Status, body)
 	}
 	return string(body), err
 }

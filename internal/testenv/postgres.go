@@ -40,12 +40,8 @@ func PrivatePostgres(t testing.TB, args ...string) *Private {
 // startPostgres starts a server on the data directory that one of PostgreSQL's
 // tools makes.
 func startPostgres(args []string, tool string, toolArgs ...string) (*Server, error) {
-	program, err := findProgram("postgres", "/usr/lib/postgresql/*/bin", "/opt/homebrew/opt/postgresql*/bin", "/usr/local/opt/postgresql*/bin")
+	program, err := findPostgres()
 	if err != nil {
-		return nil, err
-	}
-	// The tools of the same version lie beside the real file.
-	if program, err = filepath.EvalSymlinks(program); err != nil {
 		return nil, err
 	}
 	s, err := newServer(program, 1)
@@ -65,6 +61,16 @@ func startPostgres(args []string, tool string, toolArgs ...string) (*Server, err
 		}
 		return nil
 	})
+}
+
+// findPostgres returns the server's real path, beside which lie the tools of the
+// same version.
+func findPostgres() (string, error) {
+	program, err := findProgram("postgres", "/usr/lib/postgresql/*/bin", "/opt/homebrew/opt/postgresql*/bin", "/usr/local/opt/postgresql*/bin")
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(program)
 }
 
 // CreateDatabase makes an empty database on the PostgreSQL server at serverURL

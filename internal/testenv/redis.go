@@ -1,9 +1,13 @@
 package testenv
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"slices"
 	"testing"
+
+	"github.com/redis/go-redis/v9"
 )
 
 // With no snapshots, a restart wipes Redis unless the test passes "--appendonly", "yes".
@@ -53,4 +57,15 @@ func startRedis(scheme string, args func(*Server) []string) (*Server, error) {
 	config := s.path("redis.conf")
 	s.args = append([]string{config, "--bind", loopback, "--port", s.ports[0].String()}, args(s)...)
 	return s.launch(func() error { return os.WriteFile(config, nil, 0o600) })
+}
+
+// redisDo sends one command, whose reply is text, on a connection of its own.
+func redisDo(ctx context.Context, addr string, command ...any) (string, error) {
+	client := redis.NewClient(&redis.Options{Addr: addr, Protocol: 2, ReadTimeout: patience, ContextTimeoutEnabled: true})
+	defer client.Close()
+	reply, err := client.Do(ctx, command...).Text()
+	if err != nil {
+		return "", fmt.Errorf("%v at %s: %w", command, addr, err)
+	}
+	return reply, nil
 }

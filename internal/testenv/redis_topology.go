@@ -2,13 +2,10 @@ package testenv
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/redis/go-redis/v9"
 )
 
 // RedisShards is a Redis Cluster of three primaries with no replicas.
@@ -84,23 +81,18 @@ func (g *SentinelGroup) Failover() {
 // do sends a Redis command that must succeed.
 func (p *Private) do(command ...any) {
 	p.t.Helper()
-	client := redis.NewClient(&redis.Options{Addr: p.Addr, ReadTimeout: patience})
-	defer client.Close()
-	if err := client.Do(p.t.Context(), command...).Err(); err != nil {
-		must(p.t, fmt.Errorf("%v: %w", command, err))
-	}
+	_, err := redisDo(p.t.Context(), p.Addr, command...)
+	must(p.t, err)
 }
 
 // awaitReply repeats a Redis command until its reply contains want.
 func (p *Private) awaitReply(want string, command ...any) {
 	p.t.Helper()
-	client := redis.NewClient(&redis.Options{Addr: p.Addr, Protocol: 2})
-	defer client.Close()
 	must(p.t, poll(p.t.Context(), func(ctx context.Context) error {
-		reply, err := client.Do(ctx, command...).Text()
-		if strings.Contains(reply, want) {
-			return nil
+		reply, err := redisDo(ctx, p.Addr, command...)
+		if err == nil && !strings.Contains(reply, want) {
+			err = fmt.Errorf("%v at %s lacks %q:\n%s", command, p.Addr, want, reply)
 		}
-		return errors.Join(err, fmt.Errorf("%v at %s lacks %q:\n%s", command, p.Addr, want, reply))
+		return err
 	}))
 }

@@ -6,9 +6,9 @@ import (
 )
 
 var (
-	sharedPostgres = &sharedServer{local: func() (*Server, error) { return StartPostgres(postgresTestArgs...) }}
-	sharedRedis    = &sharedServer{local: func() (*Server, error) { return StartRedis(redisTestArgs...) }}
-	sharedEtcd     = &sharedServer{local: func() (*Server, error) { return StartEtcd(etcdTestArgs...) }}
+	sharedPostgres = &sharedServer{container: postgresContainer(), local: StartPostgres, localArgs: postgresTestArgs}
+	sharedRedis    = &sharedServer{container: redisContainer(), local: StartRedis, localArgs: redisTestArgs}
+	sharedEtcd     = &sharedServer{container: etcdContainer(), local: StartEtcd, localArgs: etcdTestArgs}
 )
 
 // Postgres returns the URL of a new, empty database on the shared PostgreSQL
@@ -38,7 +38,9 @@ func Etcd(t testing.TB) string {
 
 // sharedServer starts on first use and runs until Main stops it.
 type sharedServer struct {
-	local func() (*Server, error)
+	container container
+	local     func(args ...string) (*Server, error)
+	localArgs []string
 
 	once sync.Once
 	url  string
@@ -57,7 +59,14 @@ func (s *sharedServer) get(t testing.TB) string {
 }
 
 func (s *sharedServer) start() (url string, stop func(), err error) {
-	server, err := s.local()
+	docker, err := useContainers()
+	if err != nil {
+		return "", nil, err
+	}
+	if docker {
+		return s.container.start()
+	}
+	server, err := s.local(s.localArgs...)
 	if err != nil {
 		return "", nil, err
 	}
