@@ -15,9 +15,14 @@ const (
 	Support
 	Cashier
 	Payments
+	// Drill marks a rehearsal's buyer, who may see rehearsal vouchers and nothing more.
+	Drill
 )
 
-var roleNames = [...]string{"admin", "support", "cashier", "payments"}
+// Staff is every role that serves other people's orders.
+const Staff = Admin | Support | Cashier | Payments
+
+var roleNames = [...]string{"admin", "support", "cashier", "payments", "drill"}
 
 // ParseRole returns the role with the given name, in any letter case.
 func ParseRole(name string) (Roles, error) {

@@ -1,0 +1,155 @@
+package database
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"entgo.io/ent/dialect"
+	"github.com/lib/pq"
+)
+
+// The settings travel with each transaction, because PgBouncer passes on none
+// that are made per connection.
+//
+// A replica that freezes while it holds a voucher's row cannot time itself out,
+// so the server does; the others give up sooner than that, to answer in time.
+// synchronous_commit overrides a server that would confirm before it is durable.
+const postgresBeginWrite = `BEGIN ISOLATION LEVEL READ COMMITTED;
+SET LOCAL idle_in_transaction_session_timeout = 2000;
+SET LOCAL lock_timeout = 1500;
+SET LOCAL synchronous_commit = on`
+
+// Keys of advisory locks, which are scoped to one database.
+const (
+	migrationLock = 0x766f7563_0001
+	sequencerLock = 0x766f7563_0002
+)
+
+func openPostgres(ctx context.Context, address string, options Options) (*DB, error) {
+	config, err := postgresConfig(address)
+	if err != nil {
+		return nil, err
+	}
+	bounded, err := postgresConnector(config, options.Patient)
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{
+		engine: engine{
+			dialect:       dialect.Postgres,
+			place:         "PostgreSQL at " + net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))),
+			beginWrite:    postgresBeginWrite,
+			beginSnapshot: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+			openAlone: func(ctx context.Context) (*sql.DB, func(), error) {
+				return openPostgresAlone(ctx, config)
+			},
+		},
+		readers: newPool(bounded, options.readers()),
+		writers: newPool(bounded, options.Pool-options.readers()),
+	}
+	if err := db.checkEncoding(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+func postgresConfig(address string) (pq.Config, error) {
+	// The parser's errors quote the URL. An unescaped password can also parse,
+	// with its pieces taken for a port or a name that later messages would show.
+	if u, err := url.Parse(address); err != nil || strings.Contains(u.Path+u.Fragment, "@") ||
+		u.User == nil && u.Path == "" && strings.Contains(u.RawQuery, "@") {
+		return pq.Config{}, errors.New("not a valid postgres:// URL: check the port, and percent-encode characters such as / ? # % in the password")
+	}
+	config, err := pq.NewConfig(address)
+	if err != nil {
+		return pq.Config{}, err
+	}
+	config.BinaryParameters = true // one round trip for a statement, not two
+	config.FallbackApplicationName = "voucherd"
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = Timeout
+	}
+	return config, nil
+}
+
+func postgresConnector(config pq.Config, patient bool) (*pq.Connector, error) {
+	connector, err := pq.NewConnectorConfig(config)
+	if err == nil && !patient {
+		connector.Dialer(deadlineDialer{})
+	}
+	return connector, err
+}
+
+// checkEncoding refuses a database that could not store every user's id.
+func (db *DB) checkEncoding(ctx context.Context) error {
+	var encoding string
+	if err := db.readers.QueryRowContext(ctx, "SHOW server_encoding").Scan(&encoding); err != nil {
+		return fmt.Errorf("cannot reach %s: %w", db.engine.place, err)
+	}
+	if encoding != "UTF8" && encoding != "SQL_ASCII" {
+		return fmt.Errorf("the database's encoding is %s: create it with ENCODING 'UTF8'", encoding)
+	}
+	return nil
+}
+
+// openPostgresAlone holds the migration lock in a transaction of its own. A
+// lock that belongs to the connection would be lost behind PgBouncer.
+func openPostgresAlone(ctx context.Context, config pq.Config) (*sql.DB, func(), error) {
+	connector, err := postgresConnector(config, true)
+	if err != nil {
+		return nil, nil, err
+	}
+	db := sql.OpenDB(connector)
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return nil, nil, errors.Join(err, db.Close())
+	}
+	done := func() {
+		_ = tx.Rollback()
+		_ = db.Close()
+	}
+	if _, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock($1)", migrationLock); err != nil {
+		done()
+		return nil, nil, err
+	}
+	return db, done, nil
+}
+
+// deadlineDialer bounds each read and write. lib/pq sets no deadline, so on a
+// silent connection a query would outlive even its context.
+type deadlineDialer struct{}
+
+func (d deadlineDialer) Dial(network, address string) (net.Conn, error) {
+	return d.DialTimeout(network, address, Timeout)
+}
+
+func (deadlineDialer) DialTimeout(network, address string, timeout time.Duration) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: timeout}).Dial(network, address)
+	if err != nil {
+		return nil, err
+	}
+	return deadlineConn{conn}, nil
+}
+
+type deadlineConn struct{ net.Conn }
+
+func (c deadlineConn) Read(p []byte) (int, error) {
+	if err := c.SetReadDeadline(time.Now().Add(Timeout)); err != nil {
+		return 0, err
+	}
+	return c.Conn.Read(p)
+}
+
+func (c deadlineConn) Write(p []byte) (int, error) {
+	if err := c.SetWriteDeadline(time.Now().Add(Timeout)); err != nil {
+		return 0, err
+	}
+	return c.Conn.Write(p)
+}

@@ -1,0 +1,96 @@
+package database
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"entgo.io/ent/dialect"
+	"github.com/gofrs/flock"
+	"modernc.org/sqlite"
+)
+
+// SQLitePath returns the file that a "sqlite:PATH" address names.
+func SQLitePath(address string) (string, bool) {
+	scheme, path, found := strings.Cut(strings.TrimSpace(address), ":")
+	return strings.TrimPrefix(path, "//"), found && strings.EqualFold(scheme, "sqlite")
+}
+
+func openSQLite(ctx context.Context, path string, options Options) (*DB, error) {
+	if path == "" || path == ":memory:" {
+		return nil, errors.New("sqlite: needs the path of a file, as in sqlite:voucherd.db")
+	}
+	flags := os.O_RDONLY
+	if options.Create {
+		flags |= os.O_CREATE
+	}
+	// SQLite would let every user read a new file, and it holds the codes.
+	if _, err := os.Stat(path); err != nil {
+		file, err := os.OpenFile(filepath.Clean(path), flags, 0o600)
+		if err != nil {
+			return nil, err
+		}
+		if err := file.Close(); err != nil {
+			return nil, err
+		}
+	}
+	db := &DB{
+		engine: engine{
+			dialect:       dialect.SQLite,
+			place:         "SQLite file " + path,
+			beginWrite:    "BEGIN IMMEDIATE",
+			beginSnapshot: "BEGIN",
+			openAlone: func(ctx context.Context) (*sql.DB, func(), error) {
+				return openSQLiteAlone(ctx, path)
+			},
+		},
+		readers: newPool(newSQLiteConnector(path, "query_only(1)"), options.readers()),
+		writers: newPool(newSQLiteConnector(path), 1),
+	}
+	if _, err := db.readers.ExecContext(ctx, "PRAGMA schema_version"); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open %s: %w", db.engine.place, err), db.Close())
+	}
+	return db, nil
+}
+
+func openSQLiteAlone(ctx context.Context, path string) (*sql.DB, func(), error) {
+	lock := flock.New(path + ".lock")
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return nil, nil, err
+	}
+	// The file remembers its journal mode, and changing it tolerates no rival.
+	db := sql.OpenDB(newSQLiteConnector(path, "journal_mode(WAL)"))
+	return db, func() {
+		_ = db.Close()
+		_ = lock.Unlock()
+	}, nil
+}
+
+// sqliteConnector is a data source name.
+type sqliteConnector string
+
+func newSQLiteConnector(path string, pragmas ...string) sqliteConnector {
+	settings := url.Values{
+		"_pragma": append(pragmas,
+			fmt.Sprintf("busy_timeout(%d)", Timeout.Milliseconds()),
+			"synchronous(FULL)", "fullfsync(1)", "foreign_keys(1)"),
+		"_time_integer_format": {"unix_micro"},
+		"_inttotime":           {"1"},
+		"_txlock":              {"immediate"},
+	}
+	file := url.URL{Path: filepath.ToSlash(filepath.Clean(path))}
+	return sqliteConnector("file:" + file.EscapedPath() + "?" + settings.Encode())
+}
+
+func (c sqliteConnector) Connect(context.Context) (driver.Conn, error) {
+	return c.Driver().Open(string(c))
+}
+
+func (sqliteConnector) Driver() driver.Driver { return &sqlite.Driver{} }
