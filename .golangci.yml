@@ -63,7 +63,7 @@ linters:
       - std-error-handling
     rules:
       # Tests and benchmarks hold made-up secrets and listen on loopback.
-      - path: (_test\.go$|^bench/)
+      - path: (_test\.go$|^bench/|^internal/testenv/)
         linters: [gosec]
 
 formatters:
