@@ -6,7 +6,8 @@ set -eu
 # installed looks where the Go code in this directory looks.
 installed() {
 	command -v "$1" >/dev/null && return
-	for dir in /usr/sbin /usr/lib/postgresql/*/bin /opt/homebrew/opt/postgresql*/bin /usr/local/opt/postgresql*/bin; do
+	for dir in /usr/sbin /usr/lib/postgresql/*/bin \
+		/opt/homebrew/opt/postgresql*/bin /usr/local/opt/postgresql*/bin /home/linuxbrew/.linuxbrew/opt/postgresql*/bin; do
 		[ -x "$dir/$1" ] && return
 	done
 	return 1

@@ -66,7 +66,8 @@ func startPostgres(args []string, tool string, toolArgs ...string) (*Server, err
 // findPostgres returns the server's real path, beside which lie the tools of the
 // same version.
 func findPostgres() (string, error) {
-	program, err := findProgram("postgres", "/usr/lib/postgresql/*/bin", "/opt/homebrew/opt/postgresql*/bin", "/usr/local/opt/postgresql*/bin")
+	program, err := findProgram("postgres", "/usr/lib/postgresql/*/bin",
+		"/opt/homebrew/opt/postgresql*/bin", "/usr/local/opt/postgresql*/bin", "/home/linuxbrew/.linuxbrew/opt/postgresql*/bin")
 	if err != nil {
 		return "", err
 	}
