@@ -1,0 +1,166 @@
+package httpserver
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+const (
+	// overflowSlots bounds the connections past the cap. They are accepted only
+	// to be told so, or to answer a health probe, and last overflowLifetime at most.
+	overflowSlots    = 1024
+	overflowLifetime = 2 * time.Second
+	// At the cap, connections idle for evictAfter make room for new ones.
+	// Otherwise phones that already have their answer would shut out the rest.
+	evictAfter = time.Second
+	evictEvery = 100 * time.Millisecond
+)
+
+// A gate is a listener with a cap on open connections.
+type gate struct {
+	net.Listener
+	limit    int
+	overflow chan struct{}
+	refused  prometheus.Counter
+	// evictedAt belongs to the goroutine that accepts.
+	evictedAt time.Time
+
+	mu       sync.Mutex
+	admitted map[*connection]struct{}
+}
+
+func newGate(listener net.Listener, limit int, metrics prometheus.Registerer) *gate {
+	g := &gate{
+		Listener: listener,
+		limit:    limit,
+		overflow: make(chan struct{}, overflowSlots),
+		admitted: map[*connection]struct{}{},
+		refused: promauto.With(metrics).NewCounter(prometheus.CounterOpts{
+			Name: "voucherd_http_connections_refused_total",
+			Help: "Connections that arrived past the cap.",
+		}),
+	}
+	promauto.With(metrics).NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "voucherd_http_connections",
+		Help: "Open connections within the cap.",
+	}, func() float64 { return float64(g.open()) })
+	return g
+}
+
+func (g *gate) Accept() (net.Conn, error) {
+	socket, err := g.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	if g.open() >= g.limit && time.Since(g.evictedAt) >= evictEvery {
+		g.closeIdle(evictAfter)
+		g.evictedAt = time.Now()
+	}
+	if g.open() >= g.limit {
+		return g.turnAway(socket), nil
+	}
+	return g.admit(socket), nil
+}
+
+func (g *gate) open() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.admitted)
+}
+
+func (g *gate) admit(socket net.Conn) *connection {
+	c := &connection{Conn: socket}
+	c.idleSince.Store(busy)
+	c.release = sync.OnceFunc(func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		delete(g.admitted, c)
+	})
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.admitted[c] = struct{}{}
+	return c
+}
+
+// turnAway waits for an overflow slot, which leaves later arrivals in the
+// kernel's queue, where they cost this process nothing.
+func (g *gate) turnAway(socket net.Conn) *connection {
+	g.refused.Inc()
+	g.overflow <- struct{}{}
+	expiry := time.AfterFunc(overflowLifetime, func() { _ = socket.Close() })
+	return &connection{Conn: socket, overflow: true, release: sync.OnceFunc(func() {
+		expiry.Stop()
+		<-g.overflow
+	})}
+}
+
+// closeIdle closes the connections that have had no request for the given time.
+func (g *gate) closeIdle(atLeast time.Duration) {
+	cutoff := int64(time.Since(epoch) - atLeast)
+	var idle []*connection
+	g.mu.Lock()
+	for c := range g.admitted {
+		if c.idleSince.Load() <= cutoff {
+			idle = append(idle, c)
+		}
+	}
+	g.mu.Unlock()
+	for _, c := range idle {
+		if c.idleSince.Load() <= cutoff { // a request may have come meanwhile
+			_ = c.Close()
+		}
+	}
+}
+
+// epoch lets a reading of the monotonic clock fit in an atomic integer.
+var epoch = time.Now()
+
+// busy is the idleSince of a connection with a request in flight.
+const busy = 1<<63 - 1
+
+type connection struct {
+	net.Conn
+	overflow  bool
+	idleSince atomic.Int64
+	release   func()
+}
+
+func (c *connection) Close() error {
+	c.release()
+	return c.Conn.Close()
+}
+
+// CloseWrite lets net/http deliver a refusal to a client that is still sending.
+func (c *connection) CloseWrite() error {
+	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+		return tcp.CloseWrite()
+	}
+	return errors.ErrUnsupported
+}
+
+func trackIdleness(c net.Conn, state http.ConnState) {
+	since := int64(busy)
+	if state == http.StateNew || state == http.StateIdle {
+		since = int64(time.Since(epoch))
+	}
+	c.(*connection).idleSince.Store(since)
+}
+
+type overflowKey struct{}
+
+func markOverflow(ctx context.Context, c net.Conn) context.Context {
+	if c.(*connection).overflow {
+		return context.WithValue(ctx, overflowKey{}, true)
+	}
+	return ctx
+}
+
+func isOverflow(r *http.Request) bool { return r.Context().Value(overflowKey{}) != nil }

@@ -1,0 +1,74 @@
+package httpserver
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+)
+
+const graphQLPath = "/graphql"
+
+type router struct {
+	draining <-chan struct{}
+	graphQL  http.Handler
+	refusal  http.Handler
+	others   *http.ServeMux
+}
+
+func newRouter(draining <-chan struct{}, cfg Config) (*router, error) {
+	origins, err := ParseOrigins(cfg.CORSOrigins)
+	if err != nil {
+		return nil, err
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /{$}", serveGraphiQL)
+	mux.HandleFunc("GET "+livenessPath, serveLiveness)
+	mux.Handle("GET "+readinessPath, &readiness{draining: draining, check: cfg.Ready, logger: cfg.Logger})
+	mux.Handle(graphQLPath+"/{$}", allowOrigins(origins, cfg.GraphQL))
+	for pattern, handler := range cfg.Routes {
+		mux.Handle(pattern, handler)
+	}
+	return &router{
+		draining: draining,
+		graphQL:  allowOrigins(origins, cfg.GraphQL),
+		refusal:  allowOrigins(origins, http.HandlerFunc(refuseConnection)),
+		others:   mux,
+	}, nil
+}
+
+func (rt *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	overflow := isOverflow(r)
+	if overflow || isClosed(rt.draining) {
+		w.Header().Set("Connection", "close")
+	}
+	switch path := r.URL.Path; {
+	// Probes pass the cap: a full replica must not be restarted or taken out of service.
+	case overflow && path != livenessPath && path != readinessPath:
+		rt.refusal.ServeHTTP(w, r)
+	case path == graphQLPath:
+		rt.graphQL.ServeHTTP(w, r)
+	default:
+		rt.others.ServeHTTP(w, r)
+	}
+}
+
+// refuseConnection answers in the shape of every other refusal, with jitter so
+// that a crowd does not come back as one.
+func refuseConnection(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("Retry-After", "1")
+	w.WriteHeader(http.StatusServiceUnavailable)
+	_, _ = fmt.Fprintf(w, `{"errors":[{"message":"the server is at its limit of open connections",`+
+		`"extensions":{"code":"UNAVAILABLE","limit":"connections","retryAfterMs":%d}}]}`,
+		500+rand.IntN(1000)) //nolint:gosec // jitter is no secret
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
