@@ -40,9 +40,10 @@ var ErrKeysUnavailable = errors.New("token's key is not known yet, and the ident
 // while the fetch for that key is under way, and forgets every key when a
 // failing provider answers with an empty set.
 type provider struct {
-	url   *url.URL
-	rules *jwt.Validator
-	keys  atomic.Pointer[keySet]
+	url    *url.URL
+	client *http.Client
+	rules  *jwt.Validator
+	keys   atomic.Pointer[keySet]
 	// refresh fetches the keys unless that was tried lately, and reports how
 	// the latest fetch went. Callers wait for a fetch that is under way.
 	refresh func() error
@@ -57,7 +58,8 @@ func newProvider(ctx context.Context, cfg Config) (*provider, error) {
 		return nil, errors.New("JWKS URL must start with https:// (or http:// on loopback)")
 	}
 	p := &provider{
-		url: address,
+		url:    address,
+		client: &http.Client{Transport: cfg.Transport, Timeout: fetchTimeout, CheckRedirect: checkRedirect},
 		rules: jwt.NewValidator(jwt.WithExpirationRequired(), jwt.WithLeeway(leeway),
 			jwt.WithIssuer(cfg.Issuer), jwt.WithAudience(cfg.Audience)),
 	}
@@ -129,7 +131,7 @@ func (p *provider) checkSignature(h *header, signed string, signature []byte) er
 
 // fetch replaces the keys, or leaves them as they are and says why.
 func (p *provider) fetch(ctx context.Context) error {
-	document, err := download(ctx, p.url.String())
+	document, err := p.download(ctx)
 	if err == nil {
 		err = p.adopt(ctx, document)
 	}
@@ -154,23 +156,20 @@ func (p *provider) adopt(ctx context.Context, document []byte) error {
 	return err
 }
 
-var keyClient = &http.Client{
-	Timeout: fetchTimeout,
-	CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if len(via) > maxRedirects || !isTamperProof(next.URL) {
-			return errors.New("redirected too often, or away from https")
-		}
-		return nil
-	},
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	if len(via) > maxRedirects || !isTamperProof(next.URL) {
+		return errors.New("redirected too often, or away from https")
+	}
+	return nil
 }
 
-func download(ctx context.Context, address string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+func (p *provider) download(ctx context.Context) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.url.String(), nil)
 	if err != nil {
 		return nil, err
 	}
 	request.Close = true // the next fetch is minutes away
-	response, err := keyClient.Do(request)
+	response, err := p.client.Do(request)
 	if err != nil {
 		return nil, err
 	}

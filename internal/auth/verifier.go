@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -40,6 +41,8 @@ type Config struct {
 	// JWKSURL is where an identity provider publishes its keys. Its tokens
 	// must name Issuer and Audience.
 	JWKSURL, Issuer, Audience string
+	// Transport fetches the provider's keys. Nil means http.DefaultTransport.
+	Transport http.RoundTripper
 	// Logger hears of failures to refresh the provider's keys. Nil means slog.Default.
 	Logger *slog.Logger
 }
