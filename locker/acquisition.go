@@ -1,6 +1,7 @@
 package locker
 
 import (
+	"cmp"
 	"context"
 	"time"
 )
@@ -151,19 +152,15 @@ func (m *manager) settleRelease(a *acquisition, op *Op, now time.Time) error {
 		m.retryRelease(a, now)
 	}
 	m.yieldTurn(a)
-	if a.state != releasing {
-		return err
+	if a.state == releasing {
+		a.state = unclaimed
+		if a.loss == nil && err == nil && !op.OK {
+			a.loss = ErrLost
+			m.reportLoss(a)
+		}
+		m.reportRelease(a, now, cmp.Or(a.loss, err))
 	}
-	a.state = unclaimed
-	if a.loss == nil && err == nil && !op.OK {
-		a.loss = ErrLost
-		m.reportLoss(a)
-	}
-	if a.loss != nil {
-		err = a.loss
-	}
-	m.reportRelease(a, now, err)
-	return err
+	return cmp.Or(a.loss, err)
 }
 
 func (m *manager) retryRelease(a *acquisition, now time.Time) {

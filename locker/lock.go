@@ -2,6 +2,7 @@ package locker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 )
 
@@ -39,7 +40,10 @@ func (l *Lock) Held(ctx context.Context) (bool, error) {
 	m.mu.Unlock()
 
 	result, err := check.Wait(ctx)
-	if ctx.Err() != nil {
+	switch {
+	case errors.Is(context.Cause(l.Context()), ErrLost):
+		return false, nil
+	case ctx.Err() != nil:
 		return false, contextError(ctx)
 	}
 	return result.OK, err
@@ -136,6 +140,9 @@ type lockContext struct {
 	parent      context.Context
 	acquisition *acquisition
 }
+
+// String keeps a logged context from being read field by field, without mu.
+func (c *lockContext) String() string { return "lock " + c.acquisition.name }
 
 func (c *lockContext) Value(key any) any {
 	if key == c.acquisition.manager {

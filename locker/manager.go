@@ -85,8 +85,8 @@ func (m *manager) shutDown() error {
 
 	var unfreed error
 	for _, release := range releases {
-		if _, err := release.Wait(context.Background()); errors.Is(err, ErrUnavailable) {
-			unfreed = fmt.Errorf("locks are left to expire: %w", err)
+		if result, _ := release.Wait(context.Background()); result.Err != nil {
+			unfreed = fmt.Errorf("locks are left to expire: %w", result.Err)
 		}
 	}
 	return errors.Join(unfreed, m.driver.Close())

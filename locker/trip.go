@@ -91,6 +91,7 @@ func (m *manager) dropFutile(shard string, calls []*call) []*call {
 			now := time.Now()
 			op := Op{Kind: c.Request.kind, Result: Result{Err: stall.err, Unsent: true}}
 			c.Err = m.settle(c.Request.acquisition, &op, now, now)
+			c.Result = op.Result
 		default:
 			live = append(live, c)
 		}

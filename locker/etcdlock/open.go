@@ -29,17 +29,25 @@ const openTimeout = 5 * time.Second
 // with etcds in place of etcd for TLS. Its options are ca_file, cert_file and
 // key_file.
 func Open(ctx context.Context, rawURL string, config locker.Config) (locker.Locker, error) {
+	d, err := openDriver(ctx, rawURL)
+	if err != nil {
+		return nil, err
+	}
+	return locker.New(d, config), nil
+}
+
+func openDriver(ctx context.Context, rawURL string) (locker.Driver, error) {
 	clientConfig, err := parseURL(rawURL)
 	if err != nil {
 		return nil, err
 	}
-	client, err := connect(ctx, clientConfig)
+	client, err := dial(ctx, clientConfig)
 	if err != nil {
 		return nil, lockurl.Unreachable("etcd", clientConfig.Endpoints, err)
 	}
 	d := newDriver(client)
 	d.ownsClient = true
-	return locker.New(d, config), nil
+	return d, nil
 }
 
 func parseURL(rawURL string) (clientv3.Config, error) {
@@ -79,10 +87,10 @@ func parseURL(rawURL string) (clientv3.Config, error) {
 	}, err
 }
 
-func connect(ctx context.Context, config clientv3.Config) (*clientv3.Client, error) {
+func dial(ctx context.Context, config clientv3.Config) (*clientv3.Client, error) {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	if err := dialAny(ctx, config.Endpoints, config.TLS); err != nil {
+	if err := probe(ctx, config.Endpoints, config.TLS); err != nil {
 		return nil, err
 	}
 	client, err := clientv3.New(config)
@@ -96,9 +104,9 @@ func connect(ctx context.Context, config clientv3.Config) (*clientv3.Client, err
 	return client, nil
 }
 
-// dialAny returns nil if some endpoint accepts a connection. The etcd client
+// probe returns nil if some endpoint accepts a connection. The etcd client
 // would wait out its deadline and then not say why it failed.
-func dialAny(ctx context.Context, endpoints []string, tlsConfig *tls.Config) (err error) {
+func probe(ctx context.Context, endpoints []string, tlsConfig *tls.Config) (err error) {
 	dial := new(net.Dialer).DialContext
 	if tlsConfig != nil {
 		dial = (&tls.Dialer{Config: tlsConfig}).DialContext

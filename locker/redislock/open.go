@@ -29,6 +29,14 @@ const openTimeout = 5 * time.Second
 // key_file; wait_replicas, as [WaitForReplicas]; sentinel_username and
 // sentinel_password; and those of [redis.ParseURL], such as pool_size.
 func Open(ctx context.Context, rawURL string, config locker.Config) (locker.Locker, error) {
+	d, err := openDriver(ctx, rawURL)
+	if err != nil {
+		return nil, err
+	}
+	return locker.New(d, config), nil
+}
+
+func openDriver(ctx context.Context, rawURL string) (locker.Driver, error) {
 	t, err := parseTarget(rawURL)
 	if err != nil {
 		return nil, err
@@ -48,7 +56,7 @@ func Open(ctx context.Context, rawURL string, config locker.Config) (locker.Lock
 	if err := t.check(ctx, client); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
-	return locker.New(d, config), nil
+	return d, nil
 }
 
 // A target is a URL with this package's own options taken out of it.

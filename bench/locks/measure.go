@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"runtime"
+	"runtime/pprof"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const crowd = 256
+
+// A row gathers one library's samples.
+type row struct {
+	library
+	clients [2]client
+
+	alone, crowded []float64 // pairs of lock and unlock per second
+	handOver       []float64 // microseconds
+}
+
+func (r *row) measure(ctx context.Context, duration time.Duration) error {
+	ctx = pprof.WithLabels(ctx, pprof.Labels("library", r.name))
+	pprof.SetGoroutineLabels(ctx)
+
+	alone, err := throughput(ctx, r.clients[0], 1, duration)
+	if err != nil {
+		return err
+	}
+	crowded, err := throughput(ctx, r.clients[0], crowd, duration)
+	if err != nil {
+		return err
+	}
+	r.alone, r.crowded = append(r.alone, alone), append(r.crowded, crowded)
+
+	for start := time.Now(); time.Since(start) < duration/4; {
+		took, err := handOver(ctx, r.clients[0], r.clients[1])
+		if err != nil {
+			return err
+		}
+		r.handOver = append(r.handOver, float64(took.Microseconds()))
+	}
+	return nil
+}
+
+var names atomic.Int64
+
+// newName never repeats, as buyers in a sale mostly do not.
+func newName() string { return "lock:order:" + strconv.FormatInt(names.Add(1), 10) }
+
+// throughput returns the pairs of lock and unlock per second, on distinct names.
+func throughput(ctx context.Context, c client, goroutines int, duration time.Duration) (float64, error) {
+	runtime.GC() // so that no library pays for the garbage of the one before
+	var pairs atomic.Int64
+	var over atomic.Bool
+	var group errgroup.Group
+	start := time.Now()
+	time.AfterFunc(duration, func() { over.Store(true) })
+	for range goroutines {
+		group.Go(func() error {
+			// A context of its own, as a request has, keeps goroutines off a shared mutex.
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			for !over.Load() {
+				unlock, err := c.lock(ctx, newName())
+				if err != nil {
+					return err
+				}
+				if err := unlock(); err != nil {
+					return err
+				}
+				pairs.Add(1)
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return float64(pairs.Load()) / time.Since(start).Seconds(), err
+}
+
+// handOver returns the time from the holder's call of unlock until a waiter in
+// another client has the lock.
+func handOver(ctx context.Context, holder, waiter client) (time.Duration, error) {
+	name := newName()
+	unlock, err := holder.lock(ctx, name)
+	if err != nil {
+		return 0, err
+	}
+	var acquired time.Time
+	var group errgroup.Group
+	group.Go(func() error {
+		unlock, err := waiter.lock(ctx, name)
+		if acquired = time.Now(); err != nil {
+			return err
+		}
+		return unlock()
+	})
+	time.Sleep(10 * time.Millisecond) // for the waiter to be refused and settle down
+	released := time.Now()
+	group.Go(unlock)
+	err = group.Wait()
+	return acquired.Sub(released), err
+}
