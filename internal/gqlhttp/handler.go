@@ -169,7 +169,7 @@ func (h *handler) prepare(x *exchange, r *http.Request) (variables map[string]an
 	if op.Mutation && r.Method != http.MethodPost {
 		return nil, errMutationByGET
 	}
-	if variables, err = coerceVariables(h.schema, op.definition, req.variables); err != nil {
+	if variables, err = coerceVariables(h.schema, op, req.variables); err != nil {
 		return nil, err
 	}
 	if err := h.checkComplexity(op, variables); err != nil {

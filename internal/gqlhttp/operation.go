@@ -23,6 +23,9 @@ type operation struct {
 	pagedByVariable bool
 	// conditional is set if a directive can make the selected fields differ between requests.
 	conditional bool
+	// neverNull names the variables that are used where null is not allowed.
+	// One may be declared nullable, if a default stands in when it is left out.
+	neverNull []string
 	// label names the operation in metrics and traces, out of the schema's own names.
 	label   string
 	latency prometheus.Observer
@@ -97,6 +100,7 @@ func (op *operation) inspect(set ast.SelectionSet) {
 			if first := selection.Arguments.ForName(pageSizeArgument); first != nil && first.Value.Kind == ast.Variable {
 				op.pagedByVariable = true
 			}
+			op.inspectArguments(selection.Arguments)
 			op.inspect(selection.SelectionSet)
 		case *ast.InlineFragment:
 			directives = &selection.Directives
@@ -106,7 +110,25 @@ func (op *operation) inspect(set ast.SelectionSet) {
 			op.inspect(selection.Definition.SelectionSet)
 		}
 		*directives = slices.DeleteFunc(*directives, func(d *ast.Directive) bool { return d.Name == "defer" })
-		op.conditional = op.conditional || len(*directives) > 0
+		for _, directive := range *directives {
+			op.conditional = true
+			op.inspectArguments(directive.Arguments)
+		}
+	}
+}
+
+func (op *operation) inspectArguments(arguments ast.ArgumentList) {
+	for _, argument := range arguments {
+		op.inspectValue(argument.Value)
+	}
+}
+
+func (op *operation) inspectValue(value *ast.Value) {
+	if value.Kind == ast.Variable && value.ExpectedType != nil && value.ExpectedType.NonNull && !slices.Contains(op.neverNull, value.Raw) {
+		op.neverNull = append(op.neverNull, value.Raw)
+	}
+	for _, child := range value.Children {
+		op.inspectValue(child.Value)
 	}
 }
 

@@ -1,9 +1,6 @@
 package gqlhttp
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -65,17 +62,3 @@ func applyRules(schema *ast.Schema, query *ast.QueryDocument, ruleFuncs []valida
 	return problems
 }
 
-// coerceVariables checks variables against their declarations and fills in defaults.
-func coerceVariables(schema *ast.Schema, op *ast.OperationDefinition, given map[string]any) (map[string]any, error) {
-	variables, err := validator.VariableValues(schema, op, given)
-	problem, ok := errors.AsType[*gqlerror.Error](err)
-	if !ok || len(problem.Path) < 2 {
-		return variables, err
-	}
-	name, cause := problem.Path[1:].String(), problem.Message
-	// gqlparser's own message quotes the number as 0.
-	if number, ok := given[name].(json.Number); ok && op.VariableDefinitions.ForName(name).Type.NamedType == "Int" {
-		cause = fmt.Sprintf("%s is not an Int: use a 32-bit whole number, with no point or exponent", number)
-	}
-	return nil, &Error{Code: BadUserInput, Message: fmt.Sprintf("variable $%s: %s", name, cause)}
-}
