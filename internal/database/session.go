@@ -8,7 +8,6 @@ import (
 	entsql "entgo.io/ent/dialect/sql"
 
 	"github.com/voucherd/voucherd/ent"
-	"github.com/voucherd/voucherd/ent/order"
 	"github.com/voucherd/voucherd/ent/voucher"
 )
 
@@ -52,33 +51,4 @@ func (s *Session) LockSequencer(ctx context.Context) error {
 	}
 	_, err := s.conn.ExecContext(ctx, "SELECT pg_advisory_xact_lock($1)", sequencerLock)
 	return err
-}
-
-// SaveOrders writes the changeable fields of stored orders, in the order given.
-// An upsert is the one portable statement that gives each row its own values.
-func (s *Session) SaveOrders(ctx context.Context, orders []*ent.Order) error {
-	if len(orders) == 0 {
-		return nil
-	}
-	return s.createOrders(orders).OnConflictColumns(order.FieldID).Update(func(u *ent.OrderUpsert) {
-		u.UpdateStatus().UpdateSlot().UpdateCodeBits().UpdateExpiresAt()
-	}).Exec(ctx)
-}
-
-func (s *Session) createOrders(orders []*ent.Order) *ent.OrderCreateBulk {
-	return s.Order.MapCreateBulk(orders, func(create *ent.OrderCreate, i int) {
-		o := orders[i]
-		create.SetID(o.ID).SetVoucherID(o.VoucherID).SetUserID(o.UserID).SetNillableRequestID(o.RequestID).
-			SetStatus(o.Status).SetNillableSlot(o.Slot).SetNillableCodeBits(o.CodeBits).
-			SetPriceAmount(o.PriceAmount).SetPriceCurrency(o.PriceCurrency).
-			SetFaceAmount(o.FaceAmount).SetFaceCurrency(o.FaceCurrency).
-			SetNillableRedeemableUntil(o.RedeemableUntil).
-			SetNillablePayBy(o.PayBy).SetNillableExpiresAt(o.ExpiresAt).SetCreatedAt(o.CreatedAt)
-	})
-}
-
-// InsertFeedEntry stores the list of a transaction's events.
-func (s *Session) InsertFeedEntry(ctx context.Context, entry *ent.FeedEntry) error {
-	return s.FeedEntry.Create().SetRound(entry.Round).SetVoucherID(entry.VoucherID).SetVoucherTitle(entry.VoucherTitle).
-		SetPurchases(entry.Purchases).SetEventIds(entry.EventIds).SetAt(entry.At).Exec(ctx)
 }

@@ -1,0 +1,140 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/voucherd/voucherd/ent"
+	"github.com/voucherd/voucherd/ent/voucher"
+	"github.com/voucherd/voucherd/internal/database"
+	"github.com/voucherd/voucherd/service/access"
+)
+
+// catalogue serves the reads that a whole crowd polls before a start.
+type catalogue struct {
+	db       *database.DB
+	clock    *recent[struct{}, clockReading]
+	vouchers *recent[string, *ent.Voucher]
+	pages    *recent[voucherListing, Page[Voucher]]
+}
+
+// A clockReading pairs the database's time with this machine's.
+type clockReading struct{ database, local time.Time }
+
+// A voucherListing names one page of vouchers. Empty filters match all.
+type voucherListing struct {
+	status     VoucherStatus
+	shopID     string
+	rehearsals bool
+	first      int
+	after      place
+}
+
+func newCatalogue(db *database.DB) *catalogue {
+	c := &catalogue{db: db}
+	c.clock = newRecent(batchSize, c.readClock)
+	c.vouchers = newRecent(4096, c.readVouchers)
+	c.pages = newRecent(128, c.readPages)
+	return c
+}
+
+// forget lets an edit show at once on the replica that made it.
+func (c *catalogue) forget(id string) {
+	c.vouchers.entries.Remove(id)
+	c.pages.entries.Purge()
+}
+
+// Now returns the time by the database's clock, which sales are judged by. It
+// errs on the early side, so a countdown never ends before its sale starts.
+func (s *Service) Now(ctx context.Context) (time.Time, error) {
+	reading, err := s.catalogue.clock.get(ctx, struct{}{})
+	return reading.database.Add(time.Since(reading.local)).Truncate(time.Microsecond), err
+}
+
+// Voucher returns a voucher, or nil. Only for an admin is it never stale.
+func (s *Service) Voucher(ctx context.Context, caller access.Caller, id string) (*Voucher, error) {
+	var v validation
+	if id = v.line("id", id, maxID); v.err() != nil {
+		return nil, v.err()
+	}
+	row, err := s.catalogue.vouchers.read(ctx, id, caller.Has(access.Admin))
+	if err != nil || !visible(row, caller) {
+		return nil, err
+	}
+	now, err := s.Now(ctx)
+	return voucherAt(row, now), err
+}
+
+// VoucherFilter narrows a list of vouchers. A nil field matches all.
+type VoucherFilter struct {
+	Status *VoucherStatus
+	ShopID *string
+}
+
+// Vouchers lists vouchers, newest first. Only for an admin is it never stale.
+func (s *Service) Vouchers(ctx context.Context, caller access.Caller, filter VoucherFilter, page PageRequest) (Page[Voucher], error) {
+	var v validation
+	listing := voucherListing{rehearsals: caller.Has(access.Drill), first: page.First, after: v.page(page, isVoucherID)}
+	if status := oneOf(&v, "status", filter.Status, voucherStatuses); status != nil {
+		listing.status = *status
+	}
+	if filter.ShopID != nil {
+		listing.shopID = v.line("shopId", *filter.ShopID, maxID)
+	}
+	if err := v.err(); err != nil {
+		return Page[Voucher]{}, err
+	}
+	return s.catalogue.pages.read(ctx, listing, caller.Has(access.Admin))
+}
+
+func (c *catalogue) readClock(ctx context.Context, _ []struct{}) (readings map[struct{}]clockReading, err error) {
+	err = c.db.Read(ctx, func(ctx context.Context, db *database.Session) error {
+		now, err := db.Now(ctx)
+		readings = map[struct{}]clockReading{{}: {database: now, local: time.Now()}}
+		return err
+	})
+	return readings, err
+}
+
+func (c *catalogue) readVouchers(ctx context.Context, ids []string) (rows map[string]*ent.Voucher, err error) {
+	err = c.db.Read(ctx, func(ctx context.Context, db *database.Session) error {
+		rows, err = vouchersByID(ctx, db, ids)
+		return err
+	})
+	return rows, err
+}
+
+func vouchersByID(ctx context.Context, db *database.Session, ids []string) (map[string]*ent.Voucher, error) {
+	rows, err := db.Voucher.Query().Where(voucher.IDIn(ids...)).All(ctx)
+	return indexBy(rows, func(row *ent.Voucher) string { return row.ID }), err
+}
+
+func (c *catalogue) readPages(ctx context.Context, listings []voucherListing) (map[voucherListing]Page[Voucher], error) {
+	pages := map[voucherListing]Page[Voucher]{}
+	return pages, c.db.Read(ctx, func(ctx context.Context, db *database.Session) error {
+		now, err := db.Now(ctx)
+		for i := 0; i < len(listings) && err == nil; i++ {
+			pages[listings[i]], err = listings[i].read(ctx, db, now)
+		}
+		return err
+	})
+}
+
+func (l voucherListing) read(ctx context.Context, db *database.Session, now time.Time) (Page[Voucher], error) {
+	query := db.Voucher.Query().Where(l.after.newestFirst(voucher.FieldCreatedAt)).Limit(l.first + 1)
+	if l.status != "" {
+		query.Where(voucherHasStatus(l.status, now))
+	}
+	if l.shopID != "" {
+		query.Where(voucher.ShopID(l.shopID))
+	}
+	if !l.rehearsals {
+		query.Where(voucher.Rehearsal(false))
+	}
+	rows, err := query.All(ctx)
+	vouchers := make([]*Voucher, len(rows))
+	for i, row := range rows {
+		vouchers[i] = voucherAt(row, now)
+	}
+	return cut(vouchers, l.first, func(v *Voucher) place { return place{v.CreatedAt, v.ID} }), err
+}

@@ -1,0 +1,176 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/voucherd/voucherd/ent"
+	"github.com/voucherd/voucherd/ent/event"
+	"github.com/voucherd/voucherd/ent/order"
+	"github.com/voucherd/voucherd/ent/payment"
+	"github.com/voucherd/voucherd/ent/predicate"
+	"github.com/voucherd/voucherd/internal/batch"
+	"github.com/voucherd/voucherd/internal/database"
+	"github.com/voucherd/voucherd/service/access"
+)
+
+// A change asks for a rule to be applied to an order. Like purchases, changes
+// are batched by voucher and made under the voucher's row. That one lock covers
+// all of its orders, so there is no lock order to get wrong and no deadlock.
+type change struct {
+	// order is from before the lock, so only its fixed fields can be trusted.
+	order     *ent.Order
+	actor     *string
+	reference string
+	rule      rule
+}
+
+// changed is how things stand once a change's batch has committed.
+type changed struct {
+	facts
+	refusal error
+}
+
+type changeCall = batch.Call[change, changed]
+
+// locate finds the order that a change is for, and so its voucher's queue. It
+// returns nil if there is none.
+func (s *Service) locate(ctx context.Context, which predicate.Order) (found *ent.Order, err error) {
+	err = s.db.Read(ctx, func(ctx context.Context, db *database.Session) error {
+		found, err = db.Order.Query().Where(which).Select(order.FieldVoucherID, order.FieldUserID).Only(ctx)
+		return ent.MaskNotFound(err)
+	})
+	return found, err
+}
+
+// change waits for the voucher's next batch. A refusal comes with the order.
+func (s *Service) change(ctx context.Context, caller access.Caller, c change) (*Order, facts, error) {
+	ctx, cancel := context.WithTimeout(ctx, batchWait)
+	defer cancel()
+	c.actor = &caller.ID
+	result, err := s.changes.Do(ctx, c.order.VoucherID, c)
+	if err != nil {
+		return nil, facts{}, err
+	}
+	return viewOrder(s.db, caller, result.order, voucherAt(result.voucher, result.now)), result.facts, result.refusal
+}
+
+func (s *Service) applyChanges(voucherID string, calls []*changeCall) (err error) {
+	calls = slices.DeleteFunc(slices.Clone(calls), func(call *changeCall) bool {
+		call.Err = call.Context.Err()
+		return call.Err != nil
+	})
+	if len(calls) == 0 {
+		return nil
+	}
+	ctx, done := s.metrics.changeBatches.begin(voucherID, len(calls))
+	defer func() { done(err) }()
+
+	var l *ledger
+	err = s.db.Write(ctx, func(ctx context.Context, tx *database.Session) (err error) {
+		if l, err = openLedger(ctx, tx, voucherID, calls); err != nil {
+			return err
+		}
+		before := *l.voucher
+		for _, call := range calls {
+			f := l.facts(call.Request)
+			steps, refusal := call.Request.rule(f)
+			for _, step := range steps {
+				if err := l.take(f.order, step, call.Request.actor); err != nil {
+					return err
+				}
+			}
+			call.Result = changed{facts: l.facts(call.Request), refusal: refusal}
+		}
+		return saveLedger(ctx, tx, l, &before)
+	})
+	if err != nil {
+		return err
+	}
+	for _, e := range l.events {
+		s.metrics.events.WithLabelValues(string(e.Kind)).Inc()
+	}
+	return nil
+}
+
+// openLedger locks the voucher and reads what the changes' rules will need.
+func openLedger(ctx context.Context, tx *database.Session, voucherID string, calls []*changeCall) (*ledger, error) {
+	row, err := tx.LockVoucher(ctx, voucherID)
+	if err != nil {
+		return nil, err
+	}
+	ids := pluck(calls, func(call *changeCall) uuid.UUID { return call.Request.order.ID })
+	orders, err := tx.Order.Query().Where(order.IDIn(ids...)).
+		WithPayments().WithEvents(inOrder).All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if row == nil || len(orders) != len(ids) {
+		return nil, fmt.Errorf("voucher %q or one of its orders has vanished", voucherID)
+	}
+	l := &ledger{voucher: row, orders: indexBy(orders, orderID), byReference: map[string]*ent.Payment{}}
+
+	// Only money can revive an order, so only then do the buyer's others matter.
+	withMoney := slices.DeleteFunc(slices.Clone(calls), func(call *changeCall) bool { return call.Request.reference == "" })
+	if l.now, err = l.readBuyers(ctx, tx, pluck(withMoney, func(call *changeCall) string { return call.Request.order.UserID })); err != nil {
+		return nil, err
+	}
+	return l, l.readReferences(ctx, tx, pluck(withMoney, func(call *changeCall) string { return call.Request.reference }))
+}
+
+func inOrder(events *ent.EventQuery) { events.Order(event.ByNumber()) }
+
+// readBuyers and readReferences prefer the rows that the ledger already has, so
+// that a change made through one map is seen through the others.
+func (l *ledger) readBuyers(ctx context.Context, tx *database.Session, buyers []string) (time.Time, error) {
+	if len(buyers) == 0 {
+		return tx.Now(ctx)
+	}
+	standing, err := tx.Standing(ctx, l.voucher.ID, buyers)
+	for i, o := range standing.Orders {
+		if known := l.orders[o.ID]; known != nil {
+			standing.Orders[i] = known
+		}
+	}
+	l.byBuyer = groupBy(standing.Orders, func(o *ent.Order) string { return o.UserID })
+	return standing.Now, err
+}
+
+func (l *ledger) readReferences(ctx context.Context, tx *database.Session, references []string) error {
+	if len(references) == 0 {
+		return nil
+	}
+	payments, err := tx.Payment.Query().Where(payment.ReferenceIn(references...)).All(ctx)
+	for _, o := range l.orders {
+		payments = append(payments, o.Edges.Payments...)
+	}
+	l.byReference = indexBy(payments, func(p *ent.Payment) string { return p.Reference })
+	return err
+}
+
+func saveLedger(ctx context.Context, tx *database.Session, l *ledger, before *ent.Voucher) error {
+	if len(l.events) == 0 {
+		return nil
+	}
+	if taken, held := before.Stock-l.voucher.Stock, l.voucher.HeldStock-before.HeldStock; taken != 0 || held != 0 {
+		if err := moveStock(ctx, tx, l.voucher.ID, taken, held); err != nil {
+			return err
+		}
+	}
+	// Slots are freed before they are taken again.
+	isLive := groupBy(distinct(l.movedOrders), func(o *ent.Order) bool { return live(o.Status) })
+	if err := tx.SaveOrders(ctx, append(isLive[false], isLive[true]...)); err != nil {
+		return err
+	}
+	if err := tx.SavePayments(ctx, distinct(l.movedPayments)); err != nil {
+		return err
+	}
+	if err := tx.InsertEvents(ctx, l.events); err != nil {
+		return err
+	}
+	return tx.InsertFeedEntry(ctx, newFeedEntry(l.voucher, false, packIDs(l.events, eventID), l.now))
+}

@@ -1,0 +1,135 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/voucherd/voucherd/ent"
+	"github.com/voucherd/voucherd/ent/voucher"
+	"github.com/voucherd/voucherd/internal/batch"
+	"github.com/voucherd/voucherd/internal/database"
+)
+
+type purchaseCall = batch.Call[claim, Purchase]
+
+// sell decides a batch of claims in one transaction. Nobody sees a result
+// unless it returns nil, which is after the commit.
+func (s *Service) sell(voucherID string, calls []*purchaseCall) (err error) {
+	if calls = stillWanted(calls); len(calls) == 0 {
+		return nil
+	}
+	ctx, done := s.metrics.purchaseBatches.begin(voucherID, len(calls))
+	defer func() { done(err) }()
+
+	var after *Voucher
+	err = s.db.Write(ctx, func(ctx context.Context, tx *database.Session) error {
+		row, err := tx.LockVoucher(ctx, voucherID)
+		if err != nil {
+			return err
+		}
+		calls := stillWanted(calls) // the wait for the row may have been long
+
+		// Only a statement begun after the lock sees what its last holder wrote.
+		standing, err := tx.Standing(ctx, voucherID, buyersOf(calls))
+		if err != nil {
+			return err
+		}
+		sale := s.newSale(row, standing)
+		var placed []*ent.Order
+		for _, call := range calls {
+			if call.Result = sale.answer(call.Request); call.Result.Outcome == Purchased {
+				call.Result.Order = sale.place(call.Request)
+				placed = append(placed, call.Result.Order.Order)
+			}
+		}
+		if after = sale.voucher; len(placed) == 0 {
+			return nil
+		}
+		if err := moveStock(ctx, tx, voucherID, len(placed), row.HeldStock-standing.HeldStock); err != nil {
+			return err
+		}
+		ids := packIDs(placed, orderID)
+		return tx.InsertPurchases(ctx, placed, newFeedEntry(row, true, ids, sale.now))
+	})
+	if err == nil && (after == nil || after.Status != VoucherOnSale) {
+		s.closed.Add(voucherID, after)
+	}
+	return err
+}
+
+// stillWanted drops the claims whose caller has gone or lost the buyer's lock.
+func stillWanted(calls []*purchaseCall) []*purchaseCall {
+	wanted, now := make([]*purchaseCall, 0, len(calls)), time.Now()
+	for _, call := range calls {
+		switch {
+		case call.Context.Err() != nil:
+			call.Err = context.Cause(call.Context)
+		case now.After(call.Request.deadline):
+			call.Err = context.DeadlineExceeded
+		default:
+			wanted = append(wanted, call)
+		}
+	}
+	return wanted
+}
+
+func buyersOf[Result any](calls []*batch.Call[claim, Result]) []string {
+	return pluck(calls, func(call *batch.Call[claim, Result]) string { return call.Request.buyer.ID })
+}
+
+// moveStock takes units from a voucher, or returns them if taken is negative.
+// Under the row's lock the guard cannot fail; it is there for when that is untrue.
+func moveStock(ctx context.Context, tx *database.Session, voucherID string, taken, held int) error {
+	updated, err := tx.Voucher.Update().Where(voucher.ID(voucherID), voucher.StockGTE(taken)).
+		AddStock(-taken).AddHeldStock(held).Save(ctx)
+	if err == nil && updated != 1 {
+		return fmt.Errorf("voucher %q has fewer than the %d units that were decided", voucherID, taken)
+	}
+	return err
+}
+
+// A sale is a voucher and its buyers' orders while a batch is being decided.
+type sale struct {
+	moment
+	row *ent.Voucher
+	// voucher is the view of row that the batch's answers share.
+	voucher *Voucher
+	orders  map[string][]*ent.Order
+	db      *database.DB
+}
+
+func (s *Service) newSale(row *ent.Voucher, standing database.Standing) *sale {
+	return &sale{
+		moment:  moment{now: standing.Now},
+		row:     row,
+		voucher: voucherAt(row, standing.Now),
+		orders:  groupBy(standing.Orders, func(o *ent.Order) string { return o.UserID }),
+		db:      s.db,
+	}
+}
+
+// answer changes nothing. If it says Purchased, the order is still to be placed.
+func (s *sale) answer(c claim) Purchase {
+	outcome, own := decide(s.row, s.orders[c.buyer.ID], c, s.now)
+	switch {
+	case own != nil:
+		return final(outcome, s.view(own, c))
+	case outcome == NotStarted:
+		return notStarted(s.row.StartsAt.Sub(s.now))
+	}
+	return final(outcome, nil)
+}
+
+func (s *sale) place(c claim) *Order {
+	own := s.orders[c.buyer.ID]
+	o := newOrder(s.row, own, c, &s.moment)
+	s.orders[c.buyer.ID] = append(own, o)
+	countStock(s.row, o.Status, 1)
+	s.voucher.Status = voucherStatus(s.row, s.now)
+	return s.view(o, c)
+}
+
+func (s *sale) view(o *ent.Order, c claim) *Order {
+	return viewOrder(s.db, c.buyer, o, s.voucher)
+}

@@ -1,0 +1,106 @@
+// Package service holds voucherd's business rules, one file for each use case.
+// It knows nothing of HTTP, GraphQL or any particular lock server.
+//
+// Rules are pure functions (purchase_rules.go, lifecycle.go). They are applied
+// to batches of requests, in a transaction that holds the voucher's row.
+package service
+
+import (
+	"cmp"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/voucherd/voucherd/internal/batch"
+	"github.com/voucherd/voucherd/internal/database"
+	"github.com/voucherd/voucherd/internal/ratelimit"
+	"github.com/voucherd/voucherd/locker"
+)
+
+const (
+	// DefaultQueue is the number of requests that may wait for the database.
+	DefaultQueue = 8192
+	// batchSize keeps a transaction to some tens of milliseconds, and its
+	// statements inside SQLite's limit on parameters.
+	batchSize = 512
+	// batchWait is how long a caller waits for its batch.
+	batchWait = 4 * time.Second
+)
+
+// Config is what a Service is built from. Only DB is required, except that
+// purchases need Locks.
+type Config struct {
+	DB    *database.DB
+	Locks locker.Locker
+	// LockWait is how long a purchase waits for the buyer's previous one.
+	LockWait time.Duration
+	// SellWithoutLock keeps selling, on the database's guards alone, while the
+	// lock service is down.
+	SellWithoutLock bool
+	// Queue bounds the requests waiting for the database. Zero is DefaultQueue.
+	Queue   int
+	Log     *slog.Logger
+	Metrics prometheus.Registerer
+}
+
+// Service sells vouchers and carries orders through their life. Any number of
+// them may share one database.
+type Service struct {
+	db      *database.DB
+	log     *slog.Logger
+	metrics *metrics
+
+	locks           locker.Locker
+	lockWait        time.Duration
+	sellWithoutLock bool
+	lockDown        atomic.Bool
+	lockProbing     atomic.Bool
+
+	purchases *batch.Queue[string, claim, Purchase]
+	lookups   *batch.Queue[string, claim, lookup]
+	changes   *batch.Queue[string, change, changed]
+	closed    *lru.Cache[string, *Voucher]
+
+	catalogue   *catalogue
+	codeLookups *batch.Queue[string, codeLookup, *Order]
+	codeGuesses *ratelimit.Limiter
+}
+
+// New returns a Service. Run ExpireOrders beside it.
+func New(config Config) *Service {
+	s := &Service{
+		db:              config.DB,
+		log:             cmp.Or(config.Log, slog.Default()),
+		locks:           config.Locks,
+		lockWait:        config.LockWait,
+		sellWithoutLock: config.SellWithoutLock,
+		closed:          newLRU[string, *Voucher](maxClosedNotes),
+		catalogue:       newCatalogue(config.DB),
+		codeGuesses:     ratelimit.New(codeGuessRate),
+	}
+	limits := batch.Limits{Size: batchSize, Waiting: cmp.Or(config.Queue, DefaultQueue)}
+	s.purchases = batch.NewQueue(limits, isolateRejected(s.sell))
+	s.lookups = batch.NewQueue(limits, s.lookUp)
+	s.changes = batch.NewQueue(limits, isolateRejected(s.applyChanges))
+	s.codeLookups = batch.NewQueue(batch.Limits{Size: 1, Waiting: limits.Waiting}, s.lookUpCode)
+	s.metrics = newMetrics(config.Metrics, s)
+	return s
+}
+
+// Drain returns once no batch is left, so that the database can be closed.
+func (s *Service) Drain() {
+	s.purchases.Drain()
+	s.lookups.Drain()
+	s.changes.Drain()
+}
+
+func newLRU[K comparable, V any](size int) *lru.Cache[K, V] {
+	cache, err := lru.New[K, V](size)
+	if err != nil {
+		panic(err) // only a size below 1 is refused, and the sizes are constants
+	}
+	return cache
+}
