@@ -67,9 +67,12 @@ func benchmarkPurchase(b *testing.B, handler http.Handler) {
 // BenchmarkCostliestQueries times queries that are built to be slow to check.
 func BenchmarkCostliestQueries(b *testing.B) {
 	queries := maps.Clone(bombs)
-	queries["overlapping fields"] = "{" + times(30, "voucher(id: 1) {...F} ") + "} fragment F on Voucher {parent {id title}}"
-	queries["overlapping subtrees"] = "{" + times(30, "voucher(id: 1) {"+nested(13, "parent {id title ", "__typename", "}")+"} ") + "}"
-	queries["many fragments"] = "{" + times(500, "...F# ") + "} " + times(500, "fragment F# on Query {...G} ") + "fragment G on Query {...H}"
+	subtree := "voucher(id: 1) {" + nested(13, "parent {id ", "title", "}") + "} "
+	queries["overlapping subtrees"] = "{... {... {" + times(30, subtree) + "}}}"
+	queries["overlapping values"] = "{" + times(30, "echo(price: {amount: ["+times(90, "1 ")+"]}) ") + "}"
+	queries["overlapping ofType"] = `{__type(name: "x") {` + times(30, nested(50, "ofType {", "name", "}")) + "}}"
+	queries["deep ofType"] = `{__type(name: "x") {` + times(2, nested(800, "ofType {", "name", "}")) + "}}"
+	queries["many spreads"] = "{" + times(30, "...F# ") + "} " + times(30, "fragment F# on Query {"+subtree+"} ")
 	queries["many variables"] = "query(" + times(500, "$v#: Amount ") + ") {echo(price: {amount: [" + times(500, "$v# ") + "]})}"
 	queries["long misspelling"] = `{voucher(id: 1) {` + times(100, "x#"+strings.Repeat("x", 120)+" ") + `}}`
 	for name, query := range queries {

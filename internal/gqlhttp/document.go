@@ -3,6 +3,7 @@ package gqlhttp
 import (
 	"errors"
 	"strings"
+	"unicode"
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
@@ -65,7 +66,7 @@ func countTokens(source *ast.Source) (int, error) {
 	for count := 0; count <= tokenLimit.max; count++ {
 		switch token, err := tokens.ReadToken(); {
 		case err != nil:
-			return 0, syntaxError(err)
+			return 0, syntaxError(nameStrayCharacter(source, token, err))
 		case token.Kind == lexer.EOF:
 			return count, nil
 		case token.Kind == lexer.Name && len(token.Value) > nameLimit.max:
@@ -73,6 +74,17 @@ func countTokens(source *ast.Source) (int, error) {
 		}
 	}
 	return 0, tokenLimit.exceeded()
+}
+
+// nameStrayCharacter rewords the lexer's error for a character outside ASCII,
+// such as a curly quote or a no-break space in a query pasted from a document.
+// The lexer would show only the character's first byte, as some other character.
+func nameStrayCharacter(source *ast.Source, at lexer.Token, err error) error {
+	text := []rune(source.Input)
+	if at.Pos.End != at.Pos.Start || at.Pos.Start >= len(text) || text[at.Pos.Start] <= unicode.MaxASCII {
+		return err
+	}
+	return gqlerror.ErrorPosf(&at.Pos, "Unexpected character %#U: outside strings, use plain ASCII spaces and quotes.", text[at.Pos.Start])
 }
 
 func syntaxError(err error) error {

@@ -71,6 +71,7 @@ var bombs = map[string]string{
 	"doubling fields":    "{voucher(id: 1) {...F0}} " + times(13, "fragment F# on Voucher {a: parent {...F@} b: parent {...F@}} "),
 	"unused fragments":   "{me} " + times(200, "fragment F# on Query {...F@ ...F@} "),
 	"chain of fragments": "{...F0} " + times(600, "fragment F# on Query {...F@} "),
+	"inline fragments":   "{" + nested(900, "... {", times(30, "voucher(id: 1) {id} "), "}") + "}",
 	"shared long value":  times(300, "query Q# {...F} ") + "fragment F on Query {voucher(id: [" + times(2000, "1 ") + "]) {id}}",
 }
 

@@ -45,6 +45,9 @@ func TestInvalidQueryIs400OnlyUnderTheGraphQLMediaType(t *testing.T) {
 	}{
 		{`{me`, "", parseFailed, "Expected Name"},
 		{`{me "`, "", parseFailed, "Unterminated string"},
+		{"{fail(name: \"茶\")\u00a0me}", "", parseFailed, "U+00A0"},
+		{`{fail(name: “x”)}`, "", parseFailed, "U+201C '“'"},
+		{`{fail(name: "茶`, "", parseFailed, "Unterminated string"},
 		{`{mee}`, "", validationFailed, `Did you mean "me"`},
 		{`{a: me a: voucher(id: 1) {id}}`, "", validationFailed, "conflict"},
 		{`# nothing`, "", validationFailed, "no operation"},

@@ -7,7 +7,8 @@ import (
 // checkShape holds a query that has not been validated to the limits on depth,
 // repeats and expansion. It writes fragments out as it goes and stops at the
 // expansion limit, so its work is bounded whatever the fragments multiply to.
-// Fragments also count where they are defined, as the validator walks them there too.
+// A fragment, named or inline, also counts once on its own, because the
+// validator checks it that way too.
 func checkShape(query *ast.QueryDocument) error {
 	s := shape{fragments: map[string]*ast.FragmentDefinition{}, entered: map[string]bool{}}
 	for _, fragment := range query.Fragments {
@@ -34,8 +35,10 @@ func checkShape(query *ast.QueryDocument) error {
 type shape struct {
 	fragments map[string]*ast.FragmentDefinition
 	entered   map[string]bool
-	nodes     int
-	err       error
+	// inline is the number of inline fragments around the current node.
+	inline int
+	nodes  int
+	err    error
 }
 
 // An object is one place in the response, where selections from anywhere in the query merge.
@@ -53,7 +56,7 @@ func (s *shape) within(l limit, measure int) bool {
 }
 
 func (s *shape) countNode() bool {
-	s.nodes++
+	s.nodes += 1 + s.inline
 	return s.within(expansionLimit, s.nodes)
 }
 
@@ -67,7 +70,9 @@ func (s *shape) selections(set ast.SelectionSet, parent *object, depth int) {
 			s.field(selection, parent, depth)
 		case *ast.InlineFragment:
 			s.directives(selection.Directives)
+			s.inline++
 			s.selections(selection.SelectionSet, parent, depth)
+			s.inline--
 		case *ast.FragmentSpread:
 			s.directives(selection.Directives)
 			s.spread(selection.Name, parent, depth)

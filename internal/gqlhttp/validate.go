@@ -61,4 +61,3 @@ func applyRules(schema *ast.Schema, query *ast.QueryDocument, ruleFuncs []valida
 	validator.Walk(schema, query, events)
 	return problems
 }
-
