@@ -52,7 +52,7 @@ func (h *handler) compile(source *ast.Source) (*document, error) {
 		return nil, err
 	}
 	if problems := validate(h.schema, parsed); len(problems) > 0 {
-		return nil, &documentErrors{validationFailed, problems}
+		return nil, &documentError{validationFailed, problems}
 	}
 	doc := &document{text: source.Input}
 	for _, definition := range parsed.Operations {
@@ -89,7 +89,7 @@ func nameStrayCharacter(source *ast.Source, at lexer.Token, err error) error {
 
 func syntaxError(err error) error {
 	if located, ok := errors.AsType[*gqlerror.Error](err); ok {
-		return &documentErrors{parseFailed, gqlerror.List{located}}
+		return &documentError{parseFailed, gqlerror.List{located}}
 	}
 	return err
 }

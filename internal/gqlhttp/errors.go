@@ -60,16 +60,16 @@ func malformed(status int, format string, args ...any) *Error {
 
 var errMutationByGET = malformed(http.StatusMethodNotAllowed, "a mutation must be sent with POST")
 
-// documentErrors are what the parser or the validator found wrong with a query.
-type documentErrors struct {
+// A documentError holds what the parser or the validator found wrong with a query.
+type documentError struct {
 	code Code
 	list gqlerror.List
 }
 
-func (e *documentErrors) Error() string { return e.list.Error() }
+func (e *documentError) Error() string { return e.list.Error() }
 
 func invalidDocument(format string, args ...any) error {
-	return &documentErrors{validationFailed, gqlerror.List{gqlerror.Errorf(format, args...)}}
+	return &documentError{validationFailed, gqlerror.List{gqlerror.Errorf(format, args...)}}
 }
 
 // A panicError keeps the stack for the log.
@@ -86,7 +86,7 @@ func recovered(_ context.Context, cause any) error {
 
 // refuse answers a request that will not be executed.
 func (h *handler) refuse(x *exchange, err error) response {
-	if found, ok := errors.AsType[*documentErrors](err); ok {
+	if found, ok := errors.AsType[*documentError](err); ok {
 		refusal := response{status: x.mediaType.invalidStatus}
 		for _, problem := range found.list {
 			shown := (&Error{Code: found.code, Message: problem.Message}).toGraphQL()

@@ -26,7 +26,7 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 	return &metrics{
 		latency: factory.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "voucherd_graphql_request_duration_seconds",
-			Help:    `Time to answer a request, by its root field, or "several", or "none" if it was refused unread.`,
+			Help:    `Time to answer a request, by its root field, or "several", or "none" if it had no valid operation.`,
 			Buckets: []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10},
 		}, []string{"field"}),
 		errors: factory.NewCounterVec(prometheus.CounterOpts{
@@ -71,7 +71,6 @@ func codeOf(err *gqlerror.Error) Code {
 	return code
 }
 
-//nolint:spancheck // endSpan ends it
 func startSpan(tracer trace.Tracer, r *http.Request) context.Context {
 	ctx := propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
 	ctx, _ = tracer.Start(ctx, "graphql", trace.WithSpanKind(trace.SpanKindServer))

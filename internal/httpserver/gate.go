@@ -18,6 +18,10 @@ const (
 	// to be told so, or to answer a health probe, and last overflowLifetime at most.
 	overflowSlots    = 1024
 	overflowLifetime = 2 * time.Second
+	// overflowRest keeps a used slot empty, for about 2,000 refusals a second at
+	// most. A refusal costs more than a purchase, so clients that reconnect at
+	// once would otherwise take the processor from those who were let in.
+	overflowRest = 500 * time.Millisecond
 	// At the cap, connections idle for evictAfter make room for new ones.
 	// Otherwise phones that already have their answer would shut out the rest.
 	evictAfter = time.Second
@@ -29,6 +33,7 @@ type gate struct {
 	net.Listener
 	limit    int
 	overflow chan struct{}
+	vacated  chan struct{}
 	refused  prometheus.Counter
 	// evictedAt belongs to the goroutine that accepts.
 	evictedAt time.Time
@@ -42,6 +47,7 @@ func newGate(listener net.Listener, limit int, metrics prometheus.Registerer) *g
 		Listener: listener,
 		limit:    limit,
 		overflow: make(chan struct{}, overflowSlots),
+		vacated:  make(chan struct{}, 1),
 		admitted: map[*connection]struct{}{},
 		refused: promauto.With(metrics).NewCounter(prometheus.CounterOpts{
 			Name: "voucherd_http_connections_refused_total",
@@ -60,14 +66,25 @@ func (g *gate) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	// While this waits, later arrivals queue in the kernel, where they cost nothing.
+	for !g.makeRoom() {
+		select {
+		case g.overflow <- struct{}{}:
+			return g.turnAway(socket), nil
+		case <-g.vacated:
+		case <-time.After(evictEvery):
+		}
+	}
+	return g.admit(socket), nil
+}
+
+// makeRoom reports whether one more connection fits within the cap.
+func (g *gate) makeRoom() bool {
 	if g.open() >= g.limit && time.Since(g.evictedAt) >= evictEvery {
 		g.closeIdle(evictAfter)
 		g.evictedAt = time.Now()
 	}
-	if g.open() >= g.limit {
-		return g.turnAway(socket), nil
-	}
-	return g.admit(socket), nil
+	return g.open() < g.limit
 }
 
 func (g *gate) open() int {
@@ -83,6 +100,10 @@ func (g *gate) admit(socket net.Conn) *connection {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		delete(g.admitted, c)
+		select {
+		case g.vacated <- struct{}{}:
+		default:
+		}
 	})
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -90,15 +111,13 @@ func (g *gate) admit(socket net.Conn) *connection {
 	return c
 }
 
-// turnAway waits for an overflow slot, which leaves later arrivals in the
-// kernel's queue, where they cost this process nothing.
+// turnAway marks a connection that holds an overflow slot.
 func (g *gate) turnAway(socket net.Conn) *connection {
 	g.refused.Inc()
-	g.overflow <- struct{}{}
 	expiry := time.AfterFunc(overflowLifetime, func() { _ = socket.Close() })
 	return &connection{Conn: socket, overflow: true, release: sync.OnceFunc(func() {
 		expiry.Stop()
-		<-g.overflow
+		time.AfterFunc(overflowRest, func() { <-g.overflow })
 	})}
 }
 

@@ -61,7 +61,7 @@ func refuseConnection(w http.ResponseWriter, _ *http.Request) {
 	w.WriteHeader(http.StatusServiceUnavailable)
 	_, _ = fmt.Fprintf(w, `{"errors":[{"message":"the server is at its limit of open connections",`+
 		`"extensions":{"code":"UNAVAILABLE","limit":"connections","retryAfterMs":%d}}]}`,
-		500+rand.IntN(1000)) //nolint:gosec // jitter is no secret
+		500+rand.IntN(1000))
 }
 
 func isClosed(signal <-chan struct{}) bool {

@@ -77,11 +77,14 @@ func Serve(ctx context.Context, listener net.Listener, cfg Config) error {
 	time.Sleep(cfg.DrainDelay)
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
-	if err = server.Shutdown(drain); err != nil {
-		err = errors.Join(fmt.Errorf("requests did not finish within %s of shutdown: %w", drainTimeout, err), server.Close())
+	if err := server.Shutdown(drain); err != nil {
+		return errors.Join(fmt.Errorf("requests did not finish within %s of shutdown: %w", drainTimeout, err), server.Close())
 	}
-	<-failed
-	return err
+	// Shutdown does not close a listener that Serve has yet to take up.
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("accept connections: %w", err)
+	}
+	return nil
 }
 
 // ServeOps serves an operators' handler until ctx ends. It does not wait for

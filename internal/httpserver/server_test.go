@@ -106,15 +106,23 @@ voucherd_http_connections_refused_total 4
 	})
 }
 
-func TestRefusalsOutnumberTheOverflowSlots(t *testing.T) {
-	withServer(t, Config{MaxConnections: 1}, func(_ *testing.T, s *testServer) {
-		s.connect().send("POST /graphql?1s")
+func TestRefusalsArePacedWithoutDelayingAdmissions(t *testing.T) {
+	withServer(t, Config{MaxConnections: 1}, func(t *testing.T, s *testServer) {
+		working := s.connect().send("POST /graphql?1h")
 		start := time.Now()
-		for range overflowSlots + 10 {
+		for range overflowSlots {
 			s.connect().send("POST /graphql").expect(503, "connections")
 		}
-		if time.Since(start) > 0 {
-			s.t.Error("a refusal waited for a slot that a finished one should have freed")
+		next := s.connect().send("POST /graphql")
+		_ = working.conn.Close()
+		next.expect(200, "hi")
+		if waited := time.Since(start); waited > 0 {
+			t.Errorf("the first refusals and an admission waited %v", waited)
+		}
+
+		s.connect().send("POST /graphql").expect(503, "connections")
+		if waited := time.Since(start); waited != overflowRest {
+			t.Errorf("one more refusal waited %v, want %v", waited, overflowRest)
 		}
 	})
 }

@@ -23,11 +23,11 @@ func TestRefusalSaysExactlyWhenToRetry(t *testing.T) {
 		if _, ok := limiter.Take("bo"); !ok {
 			t.Error("one key's burst limited another")
 		}
-		time.Sleep(250*time.Millisecond - 1)
+		time.Sleep(250*time.Millisecond - time.Nanosecond)
 		if _, ok := limiter.Take("ann"); ok {
 			t.Error("granted before the time given")
 		}
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		if _, ok := limiter.Take("ann"); !ok {
 			t.Error("refused at the time given")
 		}
