@@ -25,6 +25,13 @@ type VoucherBooks struct {
 // MoneyTotals are sums of payments by status, in minor units.
 type MoneyTotals struct{ Applied, RefundDue, Refunded big.Int }
 
+// Add adds other's sums to t's.
+func (t *MoneyTotals) Add(other *MoneyTotals) {
+	t.Applied.Add(&t.Applied, &other.Applied)
+	t.RefundDue.Add(&t.RefundDue, &other.RefundDue)
+	t.Refunded.Add(&t.Refunded, &other.Refunded)
+}
+
 func newVoucherBooks(v *ent.Voucher) *VoucherBooks {
 	return &VoucherBooks{Voucher: v, Orders: map[order.Status]int{}, Money: map[string]*MoneyTotals{}}
 }

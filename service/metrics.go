@@ -6,7 +6,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
@@ -27,7 +26,7 @@ type batchMetrics struct {
 	failures      prometheus.Counter
 }
 
-func newMetrics(registerer prometheus.Registerer, s *Service) *metrics {
+func newMetrics(registerer prometheus.Registerer, tracer trace.Tracer, s *Service) *metrics {
 	with := promauto.With(registerer)
 	byQueue := []string{"queue"}
 	size := with.NewHistogramVec(prometheus.HistogramOpts{
@@ -44,7 +43,7 @@ func newMetrics(registerer prometheus.Registerer, s *Service) *metrics {
 			Name: "voucherd_queue_depth", Help: "Requests waiting for their batch.", ConstLabels: prometheus.Labels{"queue": name},
 		}, func() float64 { return float64(waiting()) })
 		return batchMetrics{
-			span: name + " batch", tracer: otel.Tracer("voucherd"),
+			span: name + " batch", tracer: tracer,
 			size: size.WithLabelValues(name), seconds: seconds.WithLabelValues(name), failures: failures.WithLabelValues(name),
 		}
 	}

@@ -13,6 +13,8 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/otel/trace"
+	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/voucherd/voucherd/internal/batch"
 	"github.com/voucherd/voucherd/internal/database"
@@ -44,6 +46,8 @@ type Config struct {
 	Queue   int
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
+	// Tracer gets a span for each batch. Nil turns tracing off.
+	Tracer trace.Tracer
 }
 
 // Service sells vouchers and carries orders through their life. Any number of
@@ -86,7 +90,7 @@ func New(config Config) *Service {
 	s.lookups = batch.NewQueue(limits, s.lookUp)
 	s.changes = batch.NewQueue(limits, isolateRejected(s.applyChanges))
 	s.codeLookups = batch.NewQueue(batch.Limits{Size: 1, Waiting: limits.Waiting}, s.lookUpCode)
-	s.metrics = newMetrics(config.Metrics, s)
+	s.metrics = newMetrics(config.Metrics, cmp.Or[trace.Tracer](config.Tracer, noop.Tracer{}), s)
 	return s
 }
 
