@@ -92,10 +92,14 @@ func (m *manager) awaitChance(ctx context.Context, line *line, pause time.Durati
 		return refusal
 	}
 	line.watch(m.driver)
+	freed := line.freed
+	if errors.Is(refusal, ErrUnavailable) {
+		freed = nil // the release that undoes a failed try would cut the pause short
+	}
 	timer := time.NewTimer(min(pause, left))
 	defer timer.Stop()
 	select {
-	case <-line.freed:
+	case <-freed:
 		return nil
 	case <-timer.C:
 		return nil

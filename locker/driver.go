@@ -12,7 +12,9 @@ type Driver interface {
 	// and must not keep ops.
 	//
 	// Several ops may concern one name, but at most one of those is an
-	// OpAcquire. Any op may be applied twice.
+	// OpAcquire. An owner's OpAcquire is given once, and the other ops any
+	// number of times. A driver that resends after a lost reply must allow for
+	// the first send having been carried out.
 	Apply(ctx context.Context, ops []Op) error
 
 	// Watch calls wake whenever name may have become free: after a release, and
@@ -36,7 +38,7 @@ type Sharder interface {
 type OpKind uint8
 
 const (
-	// OpAcquire takes the lock if it is free or already belongs to the owner.
+	// OpAcquire takes the lock if it is free.
 	OpAcquire OpKind = iota
 	// OpRenew restarts the lease if the lock belongs to the owner.
 	OpRenew

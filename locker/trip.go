@@ -43,6 +43,7 @@ func (m *manager) submit(ctx context.Context, kind OpKind, a *acquisition) *call
 }
 
 func (m *manager) roundTrip(shard string, calls []*call) error {
+	growStack(0)
 	calls = m.dropFutile(shard, calls)
 	if len(calls) == 0 {
 		return nil
@@ -77,17 +78,29 @@ func (m *manager) roundTrip(shard string, calls []*call) error {
 	return nil
 }
 
+// growStack grows the stack in one step, while it is shallow. Under light load
+// each round trip has a new goroutine, and growing that by stages from deep
+// inside a client library costs a tenth of a round trip to a local Redis.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [10 << 10]byte
+	return frame[i]
+}
+
 // dropFutile answers the calls that are not worth sending, and returns the rest.
 func (m *manager) dropFutile(shard string, calls []*call) []*call {
 	m.mu.Lock()
 	defer m.unlock()
 	stall := m.stalls[shard]
+	// A batch is answered as one, so a late arrival must not keep the rest waiting.
+	stalled := calls[0].Request.queued.Before(stall.ended)
 	live := calls[:0]
 	for _, c := range calls {
 		switch {
 		case c.Context.Err() != nil:
 			c.Err = c.Context.Err()
-		case c.Request.queued.Before(stall.ended):
+		case stalled:
 			now := time.Now()
 			op := Op{Kind: c.Request.kind, Result: Result{Err: stall.err, Unsent: true}}
 			c.Err = m.settle(c.Request.acquisition, &op, now, now)

@@ -29,8 +29,8 @@ type settings struct {
 
 func main() {
 	var s settings
-	flag.IntVar(&s.rounds, "rounds", 5, "turns for each contender")
-	flag.DurationVar(&s.duration, "duration", 400*time.Millisecond, "length of one turn")
+	flag.IntVar(&s.rounds, "rounds", 7, "turns for each contender")
+	flag.DurationVar(&s.duration, "duration", 300*time.Millisecond, "length of one turn")
 	flag.StringVar(&s.only, "only", "", "measure only redis or etcd")
 	flag.StringVar(&s.profile, "cpuprofile", "", "write a CPU profile to this file")
 	flag.Parse()

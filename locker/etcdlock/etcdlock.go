@@ -11,10 +11,14 @@ package etcdlock
 
 import (
 	"context"
+	"fmt"
+	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/voucherd/voucherd/locker"
@@ -25,21 +29,31 @@ const retryPause = 50 * time.Millisecond
 
 // New returns a Locker on the caller's client. Closing the Locker leaves the
 // client open.
-func New(client *clientv3.Client, config locker.Config) locker.Locker {
-	return locker.New(newDriver(client), config)
+//
+// The Locker talks to the client's connection directly, so New refuses a client
+// whose KV has been wrapped, as the namespace package does. Put the prefix in the
+// names instead.
+func New(client *clientv3.Client, config locker.Config) (locker.Locker, error) {
+	if reflect.TypeOf(client.KV) != reflect.TypeOf(clientv3.NewKV(client)) {
+		return nil, fmt.Errorf("etcdlock would bypass this client's KV, a %T; pass a plain client", client.KV)
+	}
+	return locker.New(newDriver(client), config), nil
 }
 
 type driver struct {
-	client     *clientv3.Client
-	ownsClient bool
-	shared     sharedLease
-	fixed      fixedLeases
-	watching   sync.WaitGroup
+	client      *clientv3.Client
+	kv          pb.KVClient
+	ownsClient  bool
+	shared      sharedLease
+	fixed       fixedLeases
+	watching    sync.WaitGroup
+	lastRefusal atomic.Pointer[time.Time]
 }
 
 func newDriver(client *clientv3.Client) *driver {
 	return &driver{
 		client: client,
+		kv:     clientv3.RetryKVClient(client),
 		shared: sharedLease{client: client},
 		fixed:  fixedLeases{client: client, byOwner: map[string]clientv3.LeaseID{}},
 	}

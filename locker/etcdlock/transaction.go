@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc/codes"
@@ -43,7 +43,7 @@ func split(ops []locker.Op) [][]*locker.Op {
 	return parts
 }
 
-// A transaction has one nested transaction for each op.
+// A transaction carries out ops on distinct keys in one request.
 type transaction struct {
 	*driver
 	ops   []*locker.Op
@@ -78,19 +78,9 @@ func (t *transaction) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	steps := make([]clientv3.Op, len(t.ops))
-	for i, op := range t.ops {
-		steps[i] = t.step(op)
-	}
 	for {
-		response, err := t.client.Txn(ctx).Then(steps...).Commit()
-		if err == nil {
-			for i, op := range t.ops {
-				t.record(op, response.Responses[i].GetResponseTxn(), response.Header.Revision)
-			}
-			return nil
-		}
-		if errors.Is(err, rpctypes.ErrLeaseNotFound) {
+		err := clientv3.ContextError(ctx, t.attempt(ctx))
+		if err == nil || errors.Is(err, rpctypes.ErrLeaseNotFound) {
 			return err
 		}
 		t.inDoubt = true
@@ -98,6 +88,41 @@ func (t *transaction) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
+}
+
+// attempt first stakes everything on every condition holding, as it usually
+// does, which spares etcd a fifth of its work. After a refusal anywhere, each op
+// is decided by itself for a while.
+func (t *transaction) attempt(ctx context.Context) error {
+	steps := make([]*pb.RequestOp, len(t.ops))
+	for i, op := range t.ops {
+		steps[i] = t.step(op)
+	}
+	if refused := t.lastRefusal.Load(); len(steps) > 1 && (refused == nil || time.Since(*refused) > time.Second) {
+		response, err := t.kv.Txn(ctx, allOrNothing(steps))
+		if err != nil {
+			return err
+		}
+		if response.Succeeded {
+			for _, op := range t.ops {
+				t.record(op, response, response.Header.Revision)
+			}
+			return nil
+		}
+	}
+
+	response, err := t.kv.Txn(ctx, &pb.TxnRequest{Success: steps})
+	if err != nil {
+		return err
+	}
+	for i, op := range t.ops {
+		outcome := response.Responses[i].GetResponseTxn()
+		t.record(op, outcome, response.Header.Revision)
+		if !outcome.Succeeded {
+			t.lastRefusal.Store(new(time.Now()))
+		}
+	}
+	return nil
 }
 
 func usesSharedLease(op *locker.Op) bool {
@@ -111,42 +136,38 @@ func transient(err error) bool {
 	return status.Code(err) == codes.Unavailable
 }
 
-func (t *transaction) step(op *locker.Op) clientv3.Op {
-	if op.Kind == locker.OpAcquire {
+func (t *transaction) step(op *locker.Op) *pb.RequestOp {
+	key, owner := []byte(op.Name), []byte(op.Owner)
+	switch op.Kind {
+	case locker.OpAcquire:
 		id := t.lease.id
 		if op.Fixed {
 			id = t.fixed.of(op.Owner)
 		}
-		// The holder is read because it may be an earlier attempt of this very op.
-		return clientv3.OpTxn(
-			[]clientv3.Cmp{clientv3.Compare(clientv3.CreateRevision(op.Name), "=", 0)},
-			[]clientv3.Op{clientv3.OpPut(op.Name, op.Owner, clientv3.WithLease(id))},
-			[]clientv3.Op{clientv3.OpGet(op.Name)})
-	}
-
-	var ifOwned []clientv3.Op
-	switch op.Kind {
+		step := when(isAbsent(key), put(key, owner, id))
+		if t.inDoubt { // the holder may be an earlier attempt of this very op
+			step.GetRequestTxn().Failure = []*pb.RequestOp{get(key)}
+		}
+		return step
 	case locker.OpRelease:
-		ifOwned = []clientv3.Op{clientv3.OpDelete(op.Name)}
+		return when(hasValue(key, owner), remove(key))
 	case locker.OpRenew:
 		// The lease has been refreshed, so only a key on a retired one needs a write.
-		ifOwned = []clientv3.Op{clientv3.OpTxn(
-			[]clientv3.Cmp{clientv3.Compare(clientv3.LeaseValue(op.Name), "!=", t.lease.id)},
-			[]clientv3.Op{clientv3.OpPut(op.Name, op.Owner, clientv3.WithLease(t.lease.id))},
-			nil)}
+		return when(hasValue(key, owner), when(isNotOnLease(key, t.lease.id), put(key, owner, t.lease.id)))
+	default:
+		return when(hasValue(key, owner))
 	}
-	return clientv3.OpTxn([]clientv3.Cmp{clientv3.Compare(clientv3.Value(op.Name), "=", op.Owner)}, ifOwned, nil)
 }
 
-func (t *transaction) record(op *locker.Op, response *etcdserverpb.TxnResponse, revision int64) {
+func (t *transaction) record(op *locker.Op, response *pb.TxnResponse, revision int64) {
 	op.OK = response.Succeeded
 	if usesSharedLease(op) {
 		op.Age = max(0, t.began.Sub(t.lease.refreshed))
 	}
 	switch {
-	case op.OK:
+	case op.OK || !t.inDoubt:
 	case op.Kind == locker.OpRelease:
-		op.OK = t.inDoubt // the earlier attempt may have freed it
+		op.OK = true // the earlier attempt may have freed it
 	case op.Kind == locker.OpAcquire:
 		holder := response.Responses[0].GetResponseRange().Kvs[0]
 		op.OK, revision = string(holder.Value) == op.Owner, holder.CreateRevision

@@ -37,7 +37,7 @@ func killedHoldersLockIsFreedByItsLease(f *fixture) {
 	program, err := os.Executable()
 	f.expect("find the test binary", err, nil)
 	// With no test to run, a binary that does not call Main simply exits.
-	child := exec.CommandContext(f.Context(), program, "-test.run=^$") //nolint:gosec // It is this very program.
+	child := exec.CommandContext(f.Context(), program, "-test.run=^$")
 	child.Env = append(os.Environ(), childURLVariable+"="+f.backend.URL, childNameVariable+"="+f.name)
 	child.Stderr = os.Stderr
 	_, err = child.StdinPipe()

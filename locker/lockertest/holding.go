@@ -179,11 +179,11 @@ func opsAreSafeToRepeat(f *fixture) {
 		ok  bool
 	}{
 		{[]locker.Op{op(locker.OpAcquire, "a")}, true},
-		{[]locker.Op{op(locker.OpAcquire, "a"), op(locker.OpRenew, "a"), op(locker.OpRenew, "a"), op(locker.OpCheck, "a")}, true},
+		{[]locker.Op{op(locker.OpRenew, "a"), op(locker.OpRenew, "a"), op(locker.OpCheck, "a")}, true},
 		{[]locker.Op{op(locker.OpRelease, "a")}, true},
 		{[]locker.Op{op(locker.OpRenew, "a"), op(locker.OpRelease, "a")}, false},
 		{[]locker.Op{op(locker.OpAcquire, "b")}, true},
-		{[]locker.Op{op(locker.OpRelease, "a"), op(locker.OpRenew, "a"), op(locker.OpAcquire, "a"), op(locker.OpCheck, "a")}, false},
+		{[]locker.Op{op(locker.OpRelease, "a"), op(locker.OpRenew, "a"), op(locker.OpAcquire, "c"), op(locker.OpCheck, "a")}, false},
 		{[]locker.Op{op(locker.OpRelease, "b")}, true},
 	} {
 		f.expect("Apply", driver.Apply(ctx, step.ops), nil)

@@ -25,7 +25,7 @@ type listener struct {
 	primary func(ctx context.Context, channel string) (*redis.Client, error)
 	sharded bool
 
-	ctx     context.Context // ends on close
+	ctx     context.Context // ends with stopListening
 	start   func()
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -220,7 +220,7 @@ func (l *listener) drop(conn *redis.PubSub) {
 	}
 }
 
-func (l *listener) close() {
+func (l *listener) stopListening() {
 	l.stop()
 	l.running.Wait()
 }

@@ -153,7 +153,7 @@ func (d *driver) send(ctx context.Context, calls []*scriptCall) {
 }
 
 func (d *driver) Close() error {
-	d.listener.close()
+	d.stopListening()
 	if d.ownsClient {
 		return d.client.Close()
 	}

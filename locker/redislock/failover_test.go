@@ -1,0 +1,186 @@
+package redislock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/voucherd/voucherd/internal/testenv"
+	"github.com/voucherd/voucherd/locker"
+	"github.com/voucherd/voucherd/locker/lockertest"
+)
+
+// hasty soon gives up on a round trip, but its leases outlast any test.
+var hasty = locker.Config{TTL: steady.TTL}
+
+func takeOnceReachable(t *testing.T, locks locker.Locker, name string, opts ...locker.Option) (lock *locker.Lock) {
+	t.Helper()
+	var err error
+	lockertest.Eventually(t, "Redis answers", func() bool {
+		lock, err = locks.Acquire(t.Context(), name, append(opts, locker.Wait(time.Minute))...)
+		return !errors.Is(err, locker.ErrUnavailable)
+	})
+	expect(t, err, nil)
+	return lock
+}
+
+func TestNextCallWorksAfterRedisForgetsItsScriptsOrRestarts(t *testing.T) {
+	t.Parallel()
+	server := testenv.PrivateRedis(t)
+	ctx, locks := t.Context(), open(t, server.URL, steady)
+	lock := take(t, locks, "a")
+	expect(t, plainClient(t, server.URL).ScriptFlush(ctx).Err(), nil)
+	expect(t, lock.Release(ctx), nil)
+
+	lock = take(t, locks, "a")
+	server.Restart()
+	take(t, locks, "b")
+	if held, err := lock.Held(ctx); held || err != nil {
+		t.Errorf("Held = %v, %v after a restart that kept nothing", held, err)
+	}
+	expect(t, context.Cause(lock.Context()), locker.ErrLost)
+}
+
+func TestReplicatedLockAndItsWaiterSurviveASentinelFailover(t *testing.T) {
+	t.Parallel()
+	group := testenv.RedisSentinel(t)
+	url := sentinelURL(group)
+	holder, waiter := open(t, url+"?wait_replicas=1", steady), open(t, url, hasty)
+	lock := take(t, holder, "a", locker.Fenced())
+
+	listener := connect(t, url)
+	defer listener.Close()
+	defer listener.Watch("a", func() {})()
+	var next *locker.Lock
+	waited := make(chan error, 1)
+	go func() {
+		var err error
+		for err = locker.ErrUnavailable; errors.Is(err, locker.ErrUnavailable); {
+			next, err = waiter.Acquire(t.Context(), "a", locker.Wait(2*time.Minute), locker.Fenced())
+		}
+		waited <- err
+	}()
+	subscribersOn := func(server *testenv.Private) func() bool {
+		client := plainClient(t, server.URL)
+		return func() bool {
+			return client.PubSubNumSub(t.Context(), releaseChannel("a")).Val()[releaseChannel("a")] == 2
+		}
+	}
+	lockertest.Eventually(t, "the waiters listen", subscribersOn(group.Primary))
+
+	group.Failover()
+	lockertest.Eventually(t, "the waiters listen on the new primary", subscribersOn(group.Replica))
+	lockertest.Eventually(t, "the holder finds its lock on the new primary", func() bool {
+		held, _ := lock.Held(t.Context())
+		return held
+	})
+	expect(t, lock.Release(t.Context()), nil)
+	expect(t, <-waited, nil)
+	if next.Token() <= lock.Token() {
+		t.Errorf("token %d came after %d", next.Token(), lock.Token())
+	}
+	lockertest.CheckHistory(t, backend(url, nil), func() {})
+}
+
+func TestLockThatNoReplicaConfirmsIsRefusedAndUndone(t *testing.T) {
+	t.Parallel()
+	for _, url := range []string{testenv.PrivateRedis(t).URL, testenv.RedisCluster(t).URL} {
+		locks := open(t, url+"?wait_replicas=1", hasty)
+		lockertest.Eventually(t, "the replicas are counted", func() bool {
+			_, err := locks.Acquire(t.Context(), "a", locker.Wait(time.Minute))
+			expect(t, err, locker.ErrUnavailable)
+			return strings.Contains(err.Error(), "0 of 1 replicas")
+		})
+		take(t, open(t, url, steady), "a", locker.Wait(time.Minute))
+	}
+}
+
+// nameOn returns a name that node serves.
+func nameOn(driver locker.Driver, node *testenv.Private) string {
+	for i := 0; ; i++ {
+		if name := fmt.Sprint("lock:", i); driver.(locker.Sharder).Shard(name) == node.Addr {
+			return name
+		}
+	}
+}
+
+func TestFrozenClusterNodeHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	cluster := testenv.RedisCluster(t)
+	for _, node := range cluster.Nodes {
+		expect(t, plainNode(t, node).ConfigSet(t.Context(), "cluster-node-timeout", "600000").Err(), nil)
+	}
+	driver := connect(t, cluster.URL+"?read_timeout=10m")
+	locks := locker.New(driver, locker.Config{TTL: time.Hour, Timeout: 10 * time.Minute})
+	defer locks.Close()
+	take(t, locks, "first")
+
+	frozen := cluster.Nodes[0]
+	frozen.Freeze()
+	defer frozen.Thaw()
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	_, err := locks.Acquire(ctx, nameOn(driver, frozen))
+	expect(t, err, context.DeadlineExceeded)
+
+	ctx, cancel = context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	_, err = locks.Acquire(ctx, nameOn(driver, cluster.Nodes[1]))
+	expect(t, err, nil)
+}
+
+func TestLockAndItsWaiterFollowASlotToAnotherNode(t *testing.T) {
+	t.Parallel()
+	cluster := testenv.RedisCluster(t)
+	ctx, driver := t.Context(), connect(t, cluster.URL)
+	locks := locker.New(driver, steady)
+	defer locks.Close()
+	take(t, locks, "first")
+	name := nameOn(driver, cluster.Nodes[0])
+	lock := take(t, locks, name)
+	var wakes atomic.Int64
+	defer driver.Watch(name, func() { wakes.Add(1) })()
+
+	from, to := plainNode(t, cluster.Nodes[0]), plainNode(t, cluster.Nodes[1])
+	listensOn := func(node *redis.Client) func() bool {
+		return func() bool { return node.PubSubShardNumSub(ctx, releaseChannel(name)).Val()[releaseChannel(name)] == 1 }
+	}
+	lockertest.Eventually(t, "the waiter listens", listensOn(from))
+	host, port, _ := strings.Cut(to.Options().Addr, ":")
+	expect(t, to.Do(ctx, "cluster", "setslot", slot(name), "importing", from.ClusterMyID(ctx).Val()).Err(), nil)
+	expect(t, from.Do(ctx, "cluster", "setslot", slot(name), "migrating", to.ClusterMyID(ctx).Val()).Err(), nil)
+	expect(t, from.Migrate(ctx, host, port, name, 0, time.Minute).Err(), nil)
+	for _, node := range []*redis.Client{to, from} {
+		expect(t, node.Do(ctx, "cluster", "setslot", slot(name), "node", to.ClusterMyID(ctx).Val()).Err(), nil)
+	}
+
+	lockertest.Eventually(t, "the waiter listens on the new node", listensOn(to))
+	before := wakes.Load()
+	expect(t, lock.Release(ctx), nil)
+	lockertest.Eventually(t, "the release is heard", func() bool { return wakes.Load() > before })
+}
+
+func plainNode(t *testing.T, node *testenv.Private) *redis.Client {
+	return plainClient(t, node.URL+"?read_timeout=1m").(*redis.Client)
+}
+
+func TestFrozenServerIsAnOutageThatPasses(t *testing.T) {
+	t.Parallel()
+	certs := testenv.NewCertificates(t)
+	server := testenv.PrivateRedisTLS(t, certs)
+	// Only the Locker's own timeout can end these calls.
+	locks := open(t, server.URL+"?read_timeout=1h&dial_timeout=1h&ca_file="+certs.CAFile, hasty)
+	server.Freeze()
+	for range 3 { // on the open connection, and then on new ones
+		_, err := locks.Acquire(t.Context(), "a")
+		expect(t, err, locker.ErrUnavailable)
+	}
+	server.Thaw()
+	takeOnceReachable(t, locks, "b")
+}
