@@ -35,19 +35,21 @@ type App struct {
 	URL, OpsURL string
 	Service     *service.Service
 
-	config   Config
-	log      *slog.Logger
-	metrics  *prometheus.Registry
-	tracer   trace.Tracer
-	webhook  *webhook.Sender
-	graphQL  http.Handler
-	public   net.Listener
-	ops      net.Listener
-	cleanUps []func() error
+	config     Config
+	log        *slog.Logger
+	metrics    *prometheus.Registry
+	tracer     trace.Tracer
+	webhook    *webhook.Sender
+	graphQL    http.Handler
+	endStreams func()
+	public     net.Listener
+	ops        net.Listener
+	cleanUps   []func() error
 }
 
 // Open checks the settings and connects. An error names the flag at fault.
 func Open(ctx context.Context, config Config, logs io.Writer) (*App, error) {
+	reserveHeadroom()
 	a := &App{config: config, metrics: telemetry.NewRegistry()}
 	err := config.check()
 	if err == nil {
@@ -80,7 +82,7 @@ func (a *App) Run(ctx context.Context) error {
 
 	a.log.InfoContext(ctx, "serving", "url", a.URL, "ops", a.OpsURL, "version", Version())
 	err := httpserver.Serve(ctx, a.public, httpserver.Config{
-		GraphQL: a.graphQL,
+		GraphQL: a.graphQL, EndStreams: a.endStreams,
 		// Reads need no lock, so a lock outage leaves a replica ready.
 		Ready: func(ctx context.Context) error {
 			_, err := a.Service.Now(ctx)
@@ -189,6 +191,8 @@ func (a *App) openAPI(ctx context.Context) error {
 		BuyerRate: ratelimit.Rate{PerSecond: a.config.UserRate, Burst: int(math.Ceil(5 * a.config.UserRate))},
 		HTTP:      gqlhttp.Config{Verify: verifier.Verify, Logger: a.log, Metrics: a.metrics, Tracer: a.tracer},
 	}
+	config.HTTP.MaxSubscriptions = a.config.subscriptions()
+	config.HTTP.Streaming, a.endStreams = context.WithCancel(keys)
 	if config.Purchase == nil {
 		config.Purchase = a.Service.Purchase
 	}
