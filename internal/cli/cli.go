@@ -22,6 +22,7 @@ type commands struct {
 	Token   tokenCommand   `cmd:"" help:"Print a signed token."`
 	Audit   auditCommand   `cmd:"" help:"Check that stock, limits, payments and events agree."`
 	Export  exportCommand  `cmd:"" help:"Write the order events of a period as CSV."`
+	Drill   drillCommand   `cmd:"" help:"Rehearse a drop against a running server, and check every answer."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 
