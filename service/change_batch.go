@@ -1,10 +1,10 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -99,7 +99,9 @@ func (s *Service) applyChanges(voucherID string, calls []*changeCall) (err error
 
 // openLedger locks the voucher and reads what the changes' rules will need.
 func openLedger(ctx context.Context, tx *database.Session, voucherID string, calls []*changeCall) (*ledger, error) {
-	row, err := tx.LockVoucher(ctx, voucherID)
+	// Only money can revive an order, so only then do the buyer's others matter.
+	withMoney := slices.DeleteFunc(slices.Clone(calls), func(call *changeCall) bool { return call.Request.reference == "" })
+	standing, err := tx.LockSale(ctx, voucherID, pluck(withMoney, func(call *changeCall) string { return call.Request.order.UserID }))
 	if err != nil {
 		return nil, err
 	}
@@ -109,36 +111,20 @@ func openLedger(ctx context.Context, tx *database.Session, voucherID string, cal
 	if err != nil {
 		return nil, err
 	}
-	if row == nil || len(orders) != len(ids) {
+	if standing.Voucher == nil || len(orders) != len(ids) {
 		return nil, fmt.Errorf("voucher %q or one of its orders has vanished", voucherID)
 	}
-	l := &ledger{voucher: row, orders: indexBy(orders, orderID), byReference: map[string]*ent.Payment{}}
+	l := &ledger{moment: moment{now: standing.Now}, voucher: standing.Voucher, orders: indexBy(orders, orderID)}
 
-	// Only money can revive an order, so only then do the buyer's others matter.
-	withMoney := slices.DeleteFunc(slices.Clone(calls), func(call *changeCall) bool { return call.Request.reference == "" })
-	if l.now, err = l.readBuyers(ctx, tx, pluck(withMoney, func(call *changeCall) string { return call.Request.order.UserID })); err != nil {
-		return nil, err
+	// Each row has one value in the ledger, so that a change to it shows in every map.
+	for i, o := range standing.Orders {
+		standing.Orders[i] = cmp.Or(l.orders[o.ID], o)
 	}
+	l.byBuyer = groupBy(standing.Orders, func(o *ent.Order) string { return o.UserID })
 	return l, l.readReferences(ctx, tx, pluck(withMoney, func(call *changeCall) string { return call.Request.reference }))
 }
 
 func inOrder(events *ent.EventQuery) { events.Order(event.ByNumber()) }
-
-// readBuyers and readReferences prefer the rows that the ledger already has, so
-// that a change made through one map is seen through the others.
-func (l *ledger) readBuyers(ctx context.Context, tx *database.Session, buyers []string) (time.Time, error) {
-	if len(buyers) == 0 {
-		return tx.Now(ctx)
-	}
-	standing, err := tx.Standing(ctx, l.voucher.ID, buyers)
-	for i, o := range standing.Orders {
-		if known := l.orders[o.ID]; known != nil {
-			standing.Orders[i] = known
-		}
-	}
-	l.byBuyer = groupBy(standing.Orders, func(o *ent.Order) string { return o.UserID })
-	return standing.Now, err
-}
 
 func (l *ledger) readReferences(ctx context.Context, tx *database.Session, references []string) error {
 	if len(references) == 0 {

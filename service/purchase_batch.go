@@ -22,37 +22,32 @@ func (s *Service) sell(voucherID string, calls []*purchaseCall) (err error) {
 	ctx, done := s.metrics.purchaseBatches.begin(voucherID, len(calls))
 	defer func() { done(err) }()
 
-	var after *Voucher
+	var after note
 	err = s.db.Write(ctx, func(ctx context.Context, tx *database.Session) error {
-		row, err := tx.LockVoucher(ctx, voucherID)
+		standing, err := tx.LockSale(ctx, voucherID, buyersOf(calls))
 		if err != nil {
 			return err
 		}
-		calls := stillWanted(calls) // the wait for the row may have been long
-
-		// Only a statement begun after the lock sees what its last holder wrote.
-		standing, err := tx.Standing(ctx, voucherID, buyersOf(calls))
-		if err != nil {
-			return err
-		}
-		sale := s.newSale(row, standing)
+		sale := s.newSale(standing)
 		var placed []*ent.Order
-		for _, call := range calls {
+		for _, call := range stillWanted(calls) { // the wait for the row may have been long
 			if call.Result = sale.answer(call.Request); call.Result.Outcome == Purchased {
 				call.Result.Order = sale.place(call.Request)
 				placed = append(placed, call.Result.Order.Order)
 			}
 		}
-		if after = sale.voucher; len(placed) == 0 {
+		if after = noteOf(sale.voucher); len(placed) == 0 {
 			return nil
 		}
-		if err := moveStock(ctx, tx, voucherID, len(placed), row.HeldStock-standing.HeldStock); err != nil {
+		var change ent.Voucher
+		countStock(&change, placed[0].Status, len(placed))
+		if err := moveStock(ctx, tx, voucherID, -change.Stock, change.HeldStock); err != nil {
 			return err
 		}
 		ids := packIDs(placed, orderID)
-		return tx.InsertPurchases(ctx, placed, newFeedEntry(row, true, ids, sale.now))
+		return tx.InsertPurchases(ctx, placed, newFeedEntry(sale.row, true, ids, sale.now))
 	})
-	if err == nil && (after == nil || after.Status != VoucherOnSale) {
+	if err == nil && after.status != VoucherOnSale {
 		s.closed.Add(voucherID, after)
 	}
 	return err
@@ -99,11 +94,11 @@ type sale struct {
 	db      *database.DB
 }
 
-func (s *Service) newSale(row *ent.Voucher, standing database.Standing) *sale {
+func (s *Service) newSale(standing database.Standing) *sale {
 	return &sale{
 		moment:  moment{now: standing.Now},
-		row:     row,
-		voucher: voucherAt(row, standing.Now),
+		row:     standing.Voucher,
+		voucher: voucherAt(standing.Voucher, standing.Now),
 		orders:  groupBy(standing.Orders, func(o *ent.Order) string { return o.UserID }),
 		db:      s.db,
 	}

@@ -66,9 +66,10 @@ type Service struct {
 	purchases *batch.Queue[string, claim, Purchase]
 	lookups   *batch.Queue[string, claim, lookup]
 	changes   *batch.Queue[string, change, changed]
-	closed    *lru.Cache[string, *Voucher]
+	closed    *lru.Cache[string, note]
 
 	catalogue   *catalogue
+	watches     *watches
 	codeLookups *batch.Queue[string, codeLookup, *Order]
 	codeGuesses *ratelimit.Limiter
 }
@@ -81,7 +82,7 @@ func New(config Config) *Service {
 		locks:           config.Locks,
 		lockWait:        config.LockWait,
 		sellWithoutLock: config.SellWithoutLock,
-		closed:          newLRU[string, *Voucher](maxClosedNotes),
+		closed:          newLRU[string, note](maxClosedNotes),
 		catalogue:       newCatalogue(config.DB),
 		codeGuesses:     ratelimit.New(codeGuessRate),
 	}
@@ -90,6 +91,7 @@ func New(config Config) *Service {
 	s.lookups = batch.NewQueue(limits, s.lookUp)
 	s.changes = batch.NewQueue(limits, isolateRejected(s.applyChanges))
 	s.codeLookups = batch.NewQueue(batch.Limits{Size: 1, Waiting: limits.Waiting}, s.lookUpCode)
+	s.watches = newWatches(s.readWatched, s.log)
 	s.metrics = newMetrics(config.Metrics, cmp.Or[trace.Tracer](config.Tracer, noop.Tracer{}), s)
 	return s
 }

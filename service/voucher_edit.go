@@ -112,10 +112,11 @@ func (s *Service) editVoucher(ctx context.Context, caller access.Caller, id stri
 	}
 	var edited *Voucher
 	err := s.db.Write(ctx, func(ctx context.Context, tx *database.Session) error {
-		row, err := tx.LockVoucher(ctx, id)
+		standing, err := tx.LockSale(ctx, id, nil)
 		if err != nil {
 			return err
 		}
+		row := standing.Voucher
 		if row == nil {
 			return refuse(CodeNotFound, "id", "There is no voucher with the id %q.", id)
 		}
@@ -123,12 +124,8 @@ func (s *Service) editVoucher(ctx context.Context, caller access.Caller, id stri
 			return err
 		}
 		row.Version++
-		if err := saveVoucher(ctx, tx, row); err != nil {
-			return err
-		}
-		now, err := tx.Now(ctx)
-		edited = voucherAt(row, now)
-		return err
+		edited = voucherAt(row, standing.Now)
+		return saveVoucher(ctx, tx, row)
 	})
 	if err != nil {
 		return nil, err

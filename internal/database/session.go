@@ -5,10 +5,7 @@ import (
 	"database/sql"
 	"time"
 
-	entsql "entgo.io/ent/dialect/sql"
-
 	"github.com/voucherd/voucherd/ent"
-	"github.com/voucherd/voucherd/ent/voucher"
 )
 
 // A Session is an ent client on one connection, with the few statements that
@@ -28,20 +25,6 @@ func (s *Session) Now(ctx context.Context) (time.Time, error) {
 	// now() would be the start of the transaction, before any wait for a row.
 	err := s.conn.QueryRowContext(ctx, "SELECT clock_timestamp()").Scan(&now)
 	return now.UTC(), err
-}
-
-// LockVoucher reads a voucher and holds its row until the transaction ends.
-// It returns nil if there is no such voucher.
-func (s *Session) LockVoucher(ctx context.Context, id string) (*ent.Voucher, error) {
-	query := s.Voucher.Query().Where(voucher.ID(id))
-	if s.postgres { // a SQLite transaction already holds the whole file
-		query.Where(func(selector *entsql.Selector) { selector.For(entsql.LockStrength("NO KEY UPDATE")) })
-	}
-	found, err := query.All(ctx)
-	if len(found) == 0 {
-		return nil, err
-	}
-	return found[0], nil
 }
 
 // LockSequencer makes the transaction the only one that numbers the feed.
