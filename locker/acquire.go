@@ -144,9 +144,12 @@ func (m *manager) abandon(a *acquisition, line *line, attempt *call) {
 	if err == nil && result.OK {
 		a.line = line
 		m.free(a)
-	} else {
-		m.passTurn(line)
+		return
 	}
+	if errors.Is(err, ErrUnavailable) {
+		line.refuse(err)
+	}
+	m.passTurn(line)
 }
 
 // newOwner returns an id for one attempt. A retry gets its own, so that the

@@ -56,11 +56,16 @@ func (m *manager) join(terms terms) (*line, *place, error) {
 func (m *manager) awaitTurn(ctx context.Context, l *line, p *place, limit time.Time) error {
 	timer := time.NewTimer(time.Until(limit))
 	defer timer.Stop()
-	for {
+	for overdue := false; ; overdue = true {
 		select {
 		case err := <-p.answer:
 			return err
 		case <-timer.C:
+			if overdue {
+				m.leave(l, p)
+				return unavailable(context.DeadlineExceeded)
+			}
+			timer.Reset(m.config.Timeout)
 			m.mu.Lock()
 			l.overdue = append(l.overdue, p)
 			if l.refusal != nil {

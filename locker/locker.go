@@ -21,9 +21,9 @@ type Locker interface {
 	// Acquire takes the lock called name. With no options it tries once, and
 	// the lock is renewed until it is released, even after ctx has ended.
 	//
-	// It returns within the [Wait] limit plus about one [Config].Timeout. The
-	// error is then [ErrBusy], [ErrUnavailable], [ErrClosed], [ErrInvalid] or
-	// that of ctx.
+	// It needs no deadline: past the [Wait] limit it waits only for a last
+	// answer, which in an outage takes about one [Config].Timeout. An error is
+	// [ErrBusy], [ErrUnavailable], [ErrClosed], [ErrInvalid] or that of ctx.
 	//
 	// If ctx descends from the [Lock.Context] of the same name, Acquire
 	// re-enters that lock at once and keeps its lease.

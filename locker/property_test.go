@@ -28,7 +28,9 @@ type spell struct {
 	Length time.Duration
 }
 
-var faults = map[string]fault{"none": nil, "refuse": refuse, "silence": silence, "drop": dropReply, "delay": delay(300 * time.Millisecond)}
+const slowAnswer = 300 * time.Millisecond
+
+var faults = map[string]fault{"none": nil, "refuse": refuse, "silence": silence, "drop": dropReply, "delay": delay(slowAnswer)}
 
 func upTo(limit time.Duration) *rapid.Generator[time.Duration] {
 	const tick = 100 * time.Millisecond
@@ -100,8 +102,8 @@ func (w *witness) watch(p *process, v visit) {
 	start := time.Now()
 	lock, err := p.Acquire(ctx, v.Name, opts...)
 	impatience.Stop()
-	// The slow answers here can put one round trip before and one after a timeout.
-	if took := time.Since(start); took > v.Wait+2*locker.DefaultTimeout || took > v.Patience {
+	// At worst it waits for the caller ahead, for one slow round trip, and for its own.
+	if took := time.Since(start); took > v.Wait+2*locker.DefaultTimeout+slowAnswer || took > v.Patience {
 		w.fail(fmt.Errorf("%+v took %v", v, took))
 	}
 	if err != nil {

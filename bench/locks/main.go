@@ -107,13 +107,12 @@ func (v service) compare(ctx context.Context, s settings) error {
 			defer rows[i].clients[j].close()
 		}
 	}
-	for round := range s.rounds {
-		for turn := range rows {
-			r := &rows[(round+turn)%len(rows)]
-			if err := r.measure(ctx, s.duration); err != nil {
-				return fmt.Errorf("%s: %w", r.name, err)
-			}
-		}
+	// With one goroutine the rates are close, so the turns are many and short.
+	if err := takeTurns(ctx, rows, s.rounds*6, s.duration/6, (*row).measureAlone); err != nil {
+		return err
+	}
+	if err := takeTurns(ctx, rows, s.rounds, s.duration, (*row).measureCrowded); err != nil {
+		return err
 	}
 	held, err := measureHolding(ctx, v.open, server.URL)
 	if err != nil {

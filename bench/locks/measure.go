@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"runtime/pprof"
 	"strconv"
@@ -22,19 +23,18 @@ type row struct {
 	handOver       []float64 // microseconds
 }
 
-func (r *row) measure(ctx context.Context, duration time.Duration) error {
-	ctx = pprof.WithLabels(ctx, pprof.Labels("library", r.name))
-	pprof.SetGoroutineLabels(ctx)
-
+func (r *row) measureAlone(ctx context.Context, duration time.Duration) error {
 	alone, err := throughput(ctx, r.clients[0], 1, duration)
-	if err != nil {
-		return err
-	}
+	r.alone = append(r.alone, alone)
+	return err
+}
+
+func (r *row) measureCrowded(ctx context.Context, duration time.Duration) error {
 	crowded, err := throughput(ctx, r.clients[0], crowd, duration)
 	if err != nil {
 		return err
 	}
-	r.alone, r.crowded = append(r.alone, alone), append(r.crowded, crowded)
+	r.crowded = append(r.crowded, crowded)
 
 	for start := time.Now(); time.Since(start) < duration/4; {
 		took, err := handOver(ctx, r.clients[0], r.clients[1])
@@ -42,6 +42,20 @@ func (r *row) measure(ctx context.Context, duration time.Duration) error {
 			return err
 		}
 		r.handOver = append(r.handOver, float64(took.Microseconds()))
+	}
+	return nil
+}
+
+// takeTurns measures each library in each round, with a different one going first.
+func takeTurns(ctx context.Context, rows []row, rounds int, duration time.Duration, measure func(*row, context.Context, time.Duration) error) error {
+	for round := range rounds {
+		for turn := range rows {
+			r := &rows[(round+turn)%len(rows)]
+			pprof.SetGoroutineLabels(pprof.WithLabels(ctx, pprof.Labels("library", r.name)))
+			if err := measure(r, ctx, duration); err != nil {
+				return fmt.Errorf("%s: %w", r.name, err)
+			}
+		}
 	}
 	return nil
 }

@@ -24,9 +24,6 @@ import (
 	"github.com/voucherd/voucherd/locker"
 )
 
-// retryPause separates attempts at a transaction or a watch.
-const retryPause = 50 * time.Millisecond
-
 // New returns a Locker on the caller's client. Closing the Locker leaves the
 // client open.
 //
@@ -105,14 +102,4 @@ func (d *driver) Close() error {
 		return d.client.Close()
 	}
 	return nil
-}
-
-// pause waits before a retry, and reports whether ctx still allows one.
-func pause(ctx context.Context) bool {
-	select {
-	case <-time.After(retryPause):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

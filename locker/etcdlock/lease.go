@@ -3,9 +3,12 @@ package etcdlock
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -36,7 +39,10 @@ func (s *sharedLease) fresh(ctx context.Context, ttl time.Duration) (lease, erro
 		if now.Sub(s.current.refreshed) < ttl/10 {
 			return s.current, nil
 		}
-		_, err := s.client.KeepAliveOnce(ctx, s.current.id)
+		err := persist(ctx, s.client, func(ctx context.Context) error {
+			_, err := s.client.KeepAliveOnce(ctx, s.current.id)
+			return err
+		})
 		if err == nil {
 			s.current.refreshed = now
 		}
@@ -64,7 +70,7 @@ func (s *sharedLease) revoke() {
 	if s.current.id != clientv3.NoLease {
 		ctx, cancel := context.WithTimeout(context.Background(), locker.DefaultTimeout)
 		defer cancel()
-		_, _ = s.client.Revoke(ctx, s.current.id)
+		revoke(ctx, s.client, s.current.id)
 	}
 }
 
@@ -99,8 +105,7 @@ func (f *fixedLeases) of(owner string) clientv3.LeaseID {
 	return f.byOwner[owner]
 }
 
-// revokeUnused ends the leases of locks that were released or not granted. One
-// that cannot be revoked runs out by itself.
+// revokeUnused ends the leases of locks that were released or not granted.
 func (f *fixedLeases) revokeUnused(ctx context.Context, ops []locker.Op) {
 	var revoking sync.WaitGroup
 	defer revoking.Wait()
@@ -109,17 +114,37 @@ func (f *fixedLeases) revokeUnused(ctx context.Context, ops []locker.Op) {
 	for i := range ops {
 		if op := &ops[i]; op.Fixed && (op.Kind == locker.OpRelease || op.Kind == locker.OpAcquire && !op.OK) {
 			if id := f.byOwner[op.Owner]; id != clientv3.NoLease {
-				revoking.Go(func() { _, _ = f.client.Revoke(ctx, id) })
+				revoking.Go(func() { revoke(ctx, f.client, id) })
 			}
 			delete(f.byOwner, op.Owner)
 		}
 	}
 }
 
+// leasesGranted makes lease ids rise, so that a transaction can tell which of
+// two leases is the newer. Each process starts at a random point, firstLease.
+var (
+	leasesGranted atomic.Int64
+	firstLease    = rand.Int64N(1 << 62)
+)
+
 func grant(ctx context.Context, client *clientv3.Client, ttl time.Duration) (clientv3.LeaseID, error) {
-	response, err := client.Grant(ctx, int64((ttl+time.Second-1)/time.Second))
+	request := &pb.LeaseGrantRequest{TTL: int64((ttl + time.Second - 1) / time.Second)}
+	err := persist(ctx, client, func(ctx context.Context) error {
+		request.ID = firstLease + leasesGranted.Add(1)
+		_, err := pb.NewLeaseClient(client.ActiveConnection()).LeaseGrant(ctx, request)
+		return err
+	})
 	if err != nil {
 		return clientv3.NoLease, err
 	}
-	return response.ID, nil
+	return clientv3.LeaseID(request.ID), nil
+}
+
+// revoke has no error, since a lease that cannot be revoked runs out by itself.
+func revoke(ctx context.Context, client *clientv3.Client, id clientv3.LeaseID) {
+	_ = persist(ctx, client, func(ctx context.Context) error {
+		_, err := client.Revoke(ctx, id)
+		return err
+	})
 }

@@ -141,3 +141,21 @@ func TestEachOpOfAMixedTransactionGetsItsOwnAnswer(t *testing.T) {
 		}
 	}
 }
+
+func TestLateRenewalDoesNotMoveALockBackToARetiredLease(t *testing.T) {
+	t.Parallel()
+	ctx, client := t.Context(), plainClient(t, testenv.Etcd(t))
+	d := newDriver(client)
+	defer d.Close()
+	ops := []locker.Op{{Kind: locker.OpAcquire, Name: rand.Text(), Owner: "o", Lease: steady.TTL}}
+	expect(t, d.Apply(ctx, ops), nil)
+	late := &transaction{driver: d, ops: []*locker.Op{&ops[0]}, lease: d.shared.current}
+
+	d.shared.retire()
+	ops[0].Kind = locker.OpRenew
+	expect(t, d.Apply(ctx, ops), nil)
+	expect(t, late.attempt(ctx), nil)
+	if got := leaseOf(t, client, ops[0].Name); got != d.shared.current.id {
+		t.Errorf("the lock is on lease %x; the retired one is %x", got, late.lease.id)
+	}
+}

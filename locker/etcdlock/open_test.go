@@ -23,8 +23,8 @@ func expectRefusal(t *testing.T, url, want string) {
 
 func TestOpenSaysWhatIsWrong(t *testing.T) {
 	t.Parallel()
-	down := testenv.Proxy(t, testenv.Etcd(t))
-	down.Cut()
+	down := testenv.PrivateEtcd(t)
+	down.Kill()
 	for url, want := range map[string]string{
 		"etcd://user:secret@HOST":                "cannot reach etcd at " + down.Addr + ": connection refused",
 		"http://user:secret@HOST":                `unknown scheme "http"`,

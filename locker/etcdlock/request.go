@@ -31,8 +31,8 @@ func hasValue(key, value []byte) *pb.Compare {
 	return &pb.Compare{Key: key, Target: pb.Compare_VALUE, TargetUnion: &pb.Compare_Value{Value: value}}
 }
 
-func isNotOnLease(key []byte, id clientv3.LeaseID) *pb.Compare {
-	return &pb.Compare{Key: key, Target: pb.Compare_LEASE, Result: pb.Compare_NOT_EQUAL, TargetUnion: &pb.Compare_Lease{Lease: int64(id)}}
+func isOnLeaseBefore(key []byte, id clientv3.LeaseID) *pb.Compare {
+	return &pb.Compare{Key: key, Target: pb.Compare_LEASE, Result: pb.Compare_LESS, TargetUnion: &pb.Compare_Lease{Lease: int64(id)}}
 }
 
 func get(key []byte) *pb.RequestOp {

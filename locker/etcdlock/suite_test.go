@@ -1,6 +1,7 @@
 package etcdlock
 
 import (
+	"crypto/rand"
 	"errors"
 	"strings"
 	"testing"
@@ -44,6 +45,23 @@ func TestSuiteThroughTheLossOfALeader(t *testing.T) {
 	lock.ReleaseAsync()
 	expect(t, <-waited, nil)
 	lockertest.Run(t, backend(cluster.URL))
+}
+
+func TestSilentMemberFailsNoCall(t *testing.T) {
+	t.Parallel()
+	cluster := testenv.EtcdCluster(t)
+	link := testenv.Proxy(t, cluster.Members[0].Addr)
+	url := strings.Replace(cluster.URL, cluster.Members[0].Addr, link.Addr, 1)
+	locks := open(t, url, locker.Config{TTL: steady.TTL, Timeout: 9 * time.Second})
+	cycles := func(n int) {
+		for range n {
+			expect(t, take(t, locks, rand.Text()).Release(t.Context()), nil)
+		}
+	}
+	cycles(20) // until every member is in the rotation
+	link.Silence()
+	cycles(2)
+	link.Heal()
 }
 
 func backend(url string) lockertest.Backend {

@@ -8,9 +8,6 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-	clientv3 "go.etcd.io/etcd/client/v3"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/voucherd/voucherd/locker"
 )
@@ -71,23 +68,19 @@ func (t *transaction) commit(ctx context.Context) {
 	}
 }
 
-// run sends the transaction, and again while a member or the leader is changing.
 func (t *transaction) run(ctx context.Context) (err error) {
 	if i := slices.IndexFunc(t.ops, usesSharedLease); i >= 0 {
 		if t.lease, err = t.shared.fresh(ctx, t.ops[i].Lease); err != nil {
 			return err
 		}
 	}
-	for {
-		err := clientv3.ContextError(ctx, t.attempt(ctx))
-		if err == nil || errors.Is(err, rpctypes.ErrLeaseNotFound) {
-			return err
+	return persist(ctx, t.client, func(ctx context.Context) error {
+		err := t.attempt(ctx)
+		if err != nil && !errors.Is(rpctypes.Error(err), rpctypes.ErrLeaseNotFound) {
+			t.inDoubt = true
 		}
-		t.inDoubt = true
-		if !transient(err) || !pause(ctx) {
-			return err
-		}
-	}
+		return err
+	})
 }
 
 // attempt first stakes everything on every condition holding, as it usually
@@ -129,13 +122,6 @@ func usesSharedLease(op *locker.Op) bool {
 	return !op.Fixed && (op.Kind == locker.OpAcquire || op.Kind == locker.OpRenew)
 }
 
-func transient(err error) bool {
-	if etcdErr, ok := errors.AsType[rpctypes.EtcdError](err); ok {
-		return etcdErr.Code() == codes.Unavailable
-	}
-	return status.Code(err) == codes.Unavailable
-}
-
 func (t *transaction) step(op *locker.Op) *pb.RequestOp {
 	key, owner := []byte(op.Name), []byte(op.Owner)
 	switch op.Kind {
@@ -153,7 +139,8 @@ func (t *transaction) step(op *locker.Op) *pb.RequestOp {
 		return when(hasValue(key, owner), remove(key))
 	case locker.OpRenew:
 		// The lease has been refreshed, so only a key on a retired one needs a write.
-		return when(hasValue(key, owner), when(isNotOnLease(key, t.lease.id), put(key, owner, t.lease.id)))
+		// A renewal that lands late must not move it back.
+		return when(hasValue(key, owner), when(isOnLeaseBefore(key, t.lease.id), put(key, owner, t.lease.id)))
 	default:
 		return when(hasValue(key, owner))
 	}

@@ -65,6 +65,7 @@ type target struct {
 	addrs     []string
 	tls       *tls.Config
 	replicas  int
+	master    string // under Sentinel
 	newClient func(*target) (redis.UniversalClient, error)
 }
 
@@ -107,7 +108,9 @@ func parseTarget(rawURL string) (*target, error) {
 // check finds at the start what would otherwise fail every lock.
 func (t *target) check(ctx context.Context, client redis.UniversalClient) error {
 	// Unlike PING, a script also finds a user who may not run any.
-	if err := client.Eval(ctx, "return 1", nil).Err(); err != nil {
+	if err := client.Eval(ctx, "return 1", nil).Err(); errors.Is(err, redis.Nil) {
+		return fmt.Errorf("the Sentinels at %s know no master called %q", strings.Join(t.addrs, ","), t.master)
+	} else if err != nil {
 		return lockurl.Unreachable("Redis", t.addrs, err)
 	}
 	// INFO may be forbidden, which is no fault.
@@ -142,6 +145,7 @@ func sentinelClient(t *target) (redis.UniversalClient, error) {
 	if master == "" {
 		return nil, errors.New("the URL must name the master, as in redis+sentinel://host:26379/mymaster")
 	}
+	t.master = master
 	username, password := t.Take("sentinel_username"), t.Take("sentinel_password")
 	options, err := redis.ParseFailoverURL(t.clientURL(db))
 	if err != nil {

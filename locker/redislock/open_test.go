@@ -110,6 +110,7 @@ func TestRedisAndItsSentinelsHaveSeparatePasswords(t *testing.T) {
 	if plainClient(t, "redis://:redis-secret@"+primary.Addr+"/2").Exists(t.Context(), "a").Val() != 1 {
 		t.Error("the lock is not in database 2")
 	}
+	expectRefusal(t, "redis+sentinel://"+sentinel.Addr+"/typo?sentinel_password=sentinel-secret", `no master called "typo"`)
 }
 
 func TestCallersClientStaysOpenAndARingIsRefused(t *testing.T) {
