@@ -49,8 +49,6 @@ func (s *Service) locate(ctx context.Context, which predicate.Order) (found *ent
 
 // change waits for the voucher's next batch. A refusal comes with the order.
 func (s *Service) change(ctx context.Context, caller access.Caller, c change) (*Order, facts, error) {
-	ctx, cancel := context.WithTimeout(ctx, batchWait)
-	defer cancel()
 	c.actor = &caller.ID
 	result, err := s.changes.Do(ctx, c.order.VoucherID, c)
 	if err != nil {
@@ -60,11 +58,7 @@ func (s *Service) change(ctx context.Context, caller access.Caller, c change) (*
 }
 
 func (s *Service) applyChanges(voucherID string, calls []*changeCall) (err error) {
-	calls = slices.DeleteFunc(slices.Clone(calls), func(call *changeCall) bool {
-		call.Err = call.Context.Err()
-		return call.Err != nil
-	})
-	if len(calls) == 0 {
+	if calls = batch.Wanted(calls); len(calls) == 0 {
 		return nil
 	}
 	ctx, done := s.metrics.changeBatches.begin(voucherID, len(calls))

@@ -19,8 +19,6 @@ var codeGuessRate = ratelimit.Rate{PerSecond: 0.5, Burst: 20}
 func (s *Service) findByCode(ctx context.Context, caller access.Caller, code string, maySee func(*ent.Voucher) bool) (*Order, error) {
 	// One look-up at a time for each user. A guess is paid for before it is
 	// made, and a burst of good codes must not spend what it would get back.
-	ctx, stop := context.WithTimeout(ctx, batchWait)
-	defer stop()
 	return s.codeLookups.Do(ctx, caller.ID, codeLookup{caller: caller, code: code, maySee: maySee})
 }
 

@@ -67,7 +67,7 @@ func Refusals(err error) []*Error {
 	switch {
 	case errors.Is(err, batch.ErrFull):
 		message = "The server's queue is full. Try again."
-	case errors.Is(err, database.ErrUnavailable), errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+	case errors.Is(err, database.ErrUnavailable), errors.Is(err, batch.ErrTimeout), errors.Is(err, context.Canceled):
 		message = "The database did not answer in time. Try again."
 	default:
 		return nil

@@ -3,7 +3,6 @@ package service
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/voucherd/voucherd/internal/batch"
 	"github.com/voucherd/voucherd/locker"
@@ -14,8 +13,6 @@ import (
 type claim struct {
 	buyer     access.Caller
 	requestID *string
-	// deadline is when the caller stops waiting and frees the buyer's lock.
-	deadline time.Time
 }
 
 // Purchase buys one unit for the buyer. It is safe to repeat. Its only errors
@@ -49,7 +46,7 @@ func (s *Service) Purchase(ctx context.Context, buyer access.Caller, voucherID s
 
 func (s *Service) purchase(ctx context.Context, voucherID string, c claim) (Purchase, error) {
 	if s.closed.Contains(voucherID) {
-		if found, err := s.look(ctx, voucherID, c); err != nil || found.settled {
+		if found, err := s.lookups.Do(ctx, voucherID, c); err != nil || found.settled {
 			return found.Purchase, err
 		}
 	}
@@ -67,7 +64,7 @@ func (s *Service) purchase(ctx context.Context, voucherID string, c claim) (Purc
 	}
 
 	// With no lock there is no buying, but a winner must still hear of the win.
-	if found, lookErr := s.look(ctx, voucherID, c); lookErr != nil || found.settled {
+	if found, lookErr := s.lookups.Do(ctx, voucherID, c); lookErr != nil || found.settled {
 		return found.Purchase, lookErr
 	}
 	if errors.Is(err, locker.ErrBusy) {
@@ -79,14 +76,11 @@ func (s *Service) purchase(ctx context.Context, voucherID string, c claim) (Purc
 // join waits for the voucher's next batch. The batch drops the claim if ctx has
 // ended by its turn, but the wait goes on, because it may be committing already.
 func (s *Service) join(ctx context.Context, voucherID string, c claim) (Purchase, error) {
-	c.deadline = time.Now().Add(batchWait)
 	call, err := s.purchases.Submit(ctx, voucherID, c)
 	if err != nil {
 		return Purchase{}, err
 	}
-	waiting, stop := context.WithDeadline(context.Background(), c.deadline)
-	defer stop()
-	return call.Wait(waiting)
+	return call.Wait(context.Background())
 }
 
 // lockBuyer lines up one user's purchases across all replicas.

@@ -3,7 +3,6 @@ package service
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/voucherd/voucherd/ent"
 	"github.com/voucherd/voucherd/ent/voucher"
@@ -16,7 +15,7 @@ type purchaseCall = batch.Call[claim, Purchase]
 // sell decides a batch of claims in one transaction. Nobody sees a result
 // unless it returns nil, which is after the commit.
 func (s *Service) sell(voucherID string, calls []*purchaseCall) (err error) {
-	if calls = stillWanted(calls); len(calls) == 0 {
+	if calls = batch.Wanted(calls); len(calls) == 0 {
 		return nil
 	}
 	ctx, done := s.metrics.purchaseBatches.begin(voucherID, len(calls))
@@ -30,7 +29,7 @@ func (s *Service) sell(voucherID string, calls []*purchaseCall) (err error) {
 		}
 		sale := s.newSale(standing)
 		var placed []*ent.Order
-		for _, call := range stillWanted(calls) { // the wait for the row may have been long
+		for _, call := range batch.Wanted(calls) { // a caller may have gone, or lost its lock, during the wait for the row
 			if call.Result = sale.answer(call.Request); call.Result.Outcome == Purchased {
 				call.Result.Order = sale.place(call.Request)
 				placed = append(placed, call.Result.Order.Order)
@@ -51,22 +50,6 @@ func (s *Service) sell(voucherID string, calls []*purchaseCall) (err error) {
 		s.closed.Add(voucherID, after)
 	}
 	return err
-}
-
-// stillWanted drops the claims whose caller has gone or lost the buyer's lock.
-func stillWanted(calls []*purchaseCall) []*purchaseCall {
-	wanted, now := make([]*purchaseCall, 0, len(calls)), time.Now()
-	for _, call := range calls {
-		switch {
-		case call.Context.Err() != nil:
-			call.Err = context.Cause(call.Context)
-		case now.After(call.Request.deadline):
-			call.Err = context.DeadlineExceeded
-		default:
-			wanted = append(wanted, call)
-		}
-	}
-	return wanted
 }
 
 func buyersOf[Result any](calls []*batch.Call[claim, Result]) []string {

@@ -1,8 +1,6 @@
 package service
 
 import (
-	"context"
-
 	"github.com/voucherd/voucherd/internal/batch"
 )
 
@@ -37,13 +35,10 @@ type lookup struct {
 	settled bool
 }
 
-func (s *Service) look(ctx context.Context, voucherID string, c claim) (lookup, error) {
-	ctx, cancel := context.WithTimeout(ctx, batchWait)
-	defer cancel()
-	return s.lookups.Do(ctx, voucherID, c)
-}
-
 func (s *Service) lookUp(voucherID string, calls []*batch.Call[claim, lookup]) (err error) {
+	if calls = batch.Wanted(calls); len(calls) == 0 {
+		return nil
+	}
 	ctx, done := s.metrics.lookupBatches.begin(voucherID, len(calls))
 	defer func() { done(err) }()
 

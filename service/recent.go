@@ -30,7 +30,7 @@ type recentEntry[Value any] struct {
 // remembered with the zero Value.
 func newRecent[Key comparable, Value any](size int, load func(context.Context, []Key) (map[Key]Value, error)) *recent[Key, Value] {
 	r := &recent[Key, Value]{load: load, entries: newLRU[Key, recentEntry[Value]](size)}
-	r.misses = batch.NewQueue(batch.Limits{Size: size, Waiting: 4 * DefaultQueue}, r.fill)
+	r.misses = batch.NewQueue(batch.Limits{Size: size, Waiting: 4 * DefaultQueue, Time: batchWait}, r.fill)
 	return r
 }
 
@@ -38,8 +38,6 @@ func (r *recent[Key, Value]) get(ctx context.Context, key Key) (Value, error) {
 	if value, ok := r.fresh(key); ok {
 		return value, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, batchWait)
-	defer cancel()
 	return r.misses.Do(ctx, struct{}{}, key)
 }
 
@@ -59,10 +57,7 @@ func (r *recent[Key, Value]) fresh(key Key) (Value, bool) {
 
 func (r *recent[Key, Value]) fill(_ struct{}, calls []*batch.Call[Key, Value]) error {
 	// The previous batch has often just read what this one is for.
-	calls = slices.DeleteFunc(calls, func(call *batch.Call[Key, Value]) (answered bool) {
-		if call.Err = call.Context.Err(); call.Err != nil {
-			return true
-		}
+	calls = slices.DeleteFunc(batch.Wanted(calls), func(call *batch.Call[Key, Value]) (answered bool) {
 		call.Result, answered = r.fresh(call.Request)
 		return answered
 	})

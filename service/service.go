@@ -86,11 +86,11 @@ func New(config Config) *Service {
 		catalogue:       newCatalogue(config.DB),
 		codeGuesses:     ratelimit.New(codeGuessRate),
 	}
-	limits := batch.Limits{Size: batchSize, Waiting: cmp.Or(config.Queue, DefaultQueue)}
+	limits := batch.Limits{Size: batchSize, Waiting: cmp.Or(config.Queue, DefaultQueue), Time: batchWait}
 	s.purchases = batch.NewQueue(limits, isolateRejected(s.sell))
 	s.lookups = batch.NewQueue(limits, s.lookUp)
 	s.changes = batch.NewQueue(limits, isolateRejected(s.applyChanges))
-	s.codeLookups = batch.NewQueue(batch.Limits{Size: 1, Waiting: limits.Waiting}, s.lookUpCode)
+	s.codeLookups = batch.NewQueue(batch.Limits{Size: 1, Waiting: limits.Waiting, Time: batchWait}, s.lookUpCode)
 	s.watches = newWatches(s.readWatched, s.log)
 	s.metrics = newMetrics(config.Metrics, cmp.Or[trace.Tracer](config.Tracer, noop.Tracer{}), s)
 	return s

@@ -1,7 +1,7 @@
 // Package batch lets concurrent callers share the cost of one round trip or
 // one transaction.
 //
-// There is no timer. Whatever arrives while one batch runs forms the next, so
+// No timer starts a batch. Whatever arrives while one batch runs forms the next, so
 // a lone caller waits for nothing and batches grow with the load.
 package batch
 
@@ -9,41 +9,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"sync"
+	"time"
 )
 
-// ErrFull reports that a call was refused because too many are waiting.
-var ErrFull = errors.New("too many calls are waiting")
-
-// A Call is one caller's part of a batch.
-type Call[Req, Res any] struct {
-	// Context tells whether the caller still wants an answer. A batch belongs
-	// to no caller, so it must not be passed to work that others share.
-	Context context.Context
-	Request Req
-
-	// Result and Err are for the batch's Func to set.
-	Result Res
-	Err    error
-
-	batch *batch[Req, Res]
-}
-
-// Wait returns the call's result, or the cause of ctx ending if that is first.
-// In that case the call may still be carried out.
-func (c *Call[Req, Res]) Wait(ctx context.Context) (Res, error) {
-	var none Res
-	select {
-	case <-c.batch.done:
-	case <-ctx.Done():
-		return none, context.Cause(ctx)
-	}
-	if c.batch.err != nil {
-		return none, c.batch.err
-	}
-	return c.Result, c.Err
-}
+var (
+	// ErrFull reports that a call was refused because too many are waiting.
+	ErrFull = errors.New("too many calls are waiting")
+	// ErrTimeout reports that a batch outlasted Limits.Time. It may yet be carried out.
+	ErrTimeout = errors.New("the batch took too long")
+)
 
 // Func carries out calls that share a key, given in order of arrival. An error
 // fails every one of them. It must return in bounded time.
@@ -57,6 +34,9 @@ type Limits struct {
 	// One key is refused once it holds as many places as are left, so a stuck
 	// key cannot shut out the others. Zero leaves the bound to the callers.
 	Waiting int
+	// Time is the longest that callers wait, from the arrival of the first in
+	// their batch. Zero leaves the bound to their contexts.
+	Time time.Duration
 }
 
 // A Queue runs one batch at a time for each key, and different keys side by
@@ -74,12 +54,6 @@ type Queue[Key comparable, Req, Res any] struct {
 type lane[Req, Res any] struct {
 	batches []*batch[Req, Res]
 	waiting int
-}
-
-type batch[Req, Res any] struct {
-	calls []*Call[Req, Res]
-	err   error
-	done  chan struct{}
 }
 
 // NewQueue returns a Queue whose batches are carried out by run.
@@ -114,8 +88,8 @@ func (q *Queue[Key, Req, Res]) Submit(ctx context.Context, key Key, request Req)
 		q.lanes[key] = l
 		go q.serve(key, l)
 	}
-	if n := len(l.batches); n == 0 || len(l.batches[n-1].calls) == q.limits.Size {
-		l.batches = append(l.batches, &batch[Req, Res]{done: make(chan struct{})})
+	if n := len(l.batches); n == 0 || len(l.batches[n-1].calls) == q.limits.Size || l.batches[n-1].ended.Load() {
+		l.batches = append(l.batches, newBatch[Req, Res](q.limits.Time))
 	}
 	call.batch = l.batches[len(l.batches)-1]
 	call.batch.calls = append(call.batch.calls, call)
@@ -160,7 +134,13 @@ func (q *Queue[Key, Req, Res]) Drain() {
 
 func (q *Queue[Key, Req, Res]) serve(key Key, l *lane[Req, Res]) {
 	for b := q.next(key, l); b != nil; b = q.next(key, l) {
+		crowded := len(b.calls) > 1
 		q.carryOut(key, b)
+		if crowded {
+			// Goroutines that are ready to run are mostly about to join, and
+			// letting them makes the next batch larger.
+			runtime.Gosched()
+		}
 	}
 }
 
@@ -182,14 +162,18 @@ func (q *Queue[Key, Req, Res]) next(key Key, l *lane[Req, Res]) *batch[Req, Res]
 }
 
 func (q *Queue[Key, Req, Res]) carryOut(key Key, b *batch[Req, Res]) {
-	defer close(b.done)
-	// No caller's recover covers this goroutine, so a panic would end the process.
+	var err error
 	defer func() {
+		// No caller's recover covers this goroutine, so a panic would end the process.
 		if cause := recover(); cause != nil {
-			b.err = fmt.Errorf("batch panicked: %v\n%s", cause, debug.Stack())
+			err = fmt.Errorf("batch panicked: %v\n%s", cause, debug.Stack())
 		}
+		if b.timer != nil {
+			b.timer.Stop()
+		}
+		b.end(err)
 	}()
 	calls := b.calls
 	b.calls = nil // a caller that keeps its Call must not keep everyone else's
-	b.err = q.run(key, calls)
+	err = q.run(key, calls)
 }
