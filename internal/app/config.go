@@ -16,7 +16,7 @@ import (
 
 // Config is a server's settings. Its tags are the flags of `voucherd serve`.
 type Config struct {
-	Listen    string `default:"127.0.0.1:8081" help:"Address for /graphql, GraphiQL, /healthz and /readyz."`
+	Listen    string `default:"127.0.0.1:8081" help:"Address for /graphql, GraphiQL, /console, /healthz and /readyz."`
 	OpsListen string `placeholder:"HOST:PORT" help:"Private address for /metrics and /debug/pprof. Off unless set."`
 
 	DatabaseFlag `embed:""`
@@ -36,11 +36,12 @@ type Config struct {
 	WebhookURL    string `placeholder:"URL" help:"Where to deliver order events. Needs --webhook-secret."`
 	WebhookSecret string `placeholder:"whsec_BASE64" help:"Key that signs deliveries: 24 to 64 random bytes in base64."`
 
-	UserRate       float64       `default:"20" help:"Requests a second for each buyer, in bursts of five times that. 0 is no limit."`
-	Queue          int           `default:"8192" help:"Most requests waiting for the database. One voucher may have half."`
-	MaxConnections int           `default:"10000" help:"Most open client connections."`
-	CORSOrigin     []string      `name:"cors-origin" placeholder:"ORIGIN" help:"Web origin that may call /graphql. Repeat for more. None unless set."`
-	DrainDelay     time.Duration `default:"0s" help:"How long to keep serving after SIGTERM while /readyz fails, for load balancers to notice."`
+	UserRate         float64       `default:"20" help:"Requests a second for each buyer, in bursts of five times that. 0 is no limit."`
+	Queue            int           `default:"8192" help:"Most requests waiting for the database. One voucher may have half."`
+	MaxConnections   int           `default:"10000" help:"Most open client connections."`
+	MaxSubscriptions *int          `placeholder:"N" help:"Most open subscriptions. Half of --max-connections unless set, which leaves room for buyers. 0 turns them off."`
+	CORSOrigin       []string      `name:"cors-origin" placeholder:"ORIGIN" help:"Web origin that may call /graphql. Repeat for more. None unless set."`
+	DrainDelay       time.Duration `default:"0s" help:"How long to keep serving after SIGTERM while /readyz fails, for load balancers to notice."`
 
 	LogFormat string     `default:"text" enum:"text,json" type:"word" help:"Log as text or json."`
 	LogLevel  slog.Level `default:"info" help:"Least level to log: debug, info, warn or error."`
@@ -84,11 +85,19 @@ func (c Config) check() error {
 	require(c.UserRate >= 0, "--user-rate", "must not be negative")
 	require(c.Queue >= 2, "--queue", "must be at least 2")
 	require(c.MaxConnections >= 1, "--max-connections", "must be at least 1")
+	require(c.subscriptions() >= 0 && c.subscriptions() < max(1, c.MaxConnections), "--max-subscriptions", "must be at least 0 and below --max-connections")
 	require(c.DrainDelay >= 0, "--drain-delay", "must not be negative")
 	require((c.JWKSURL == "") == (c.JWTIssuer == "") && (c.JWKSURL == "") == (c.JWTAudience == ""),
 		"--jwks-url, --jwt-issuer and --jwt-audience", "set all three or none")
 	require((c.WebhookURL == "") == (c.WebhookSecret == ""), "--webhook-url and --webhook-secret", "set both or neither")
 	return errors.Join(problems...)
+}
+
+func (c Config) subscriptions() int {
+	if c.MaxSubscriptions == nil {
+		return max(0, c.MaxConnections/2)
+	}
+	return *c.MaxSubscriptions
 }
 
 // maxLockWait keeps a whole purchase inside the HTTP server's time limits.

@@ -1,6 +1,7 @@
 // Package gqlhttp serves a gqlgen schema by the GraphQL over HTTP
 // specification. It authenticates the caller, holds each request to the limits
-// and decides which errors a client may see.
+// and decides which errors a client may see. Subscriptions take the same steps,
+// and are answered over a WebSocket or with server-sent events.
 //
 // All that can be known from a query's text is worked out once and cached, so
 // a repeated query costs only its token, its variables and gqlgen's execution.
@@ -19,6 +20,7 @@ import (
 	"github.com/99designs/gqlgen/graphql/executor"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/voucherd/voucherd/internal/auth"
@@ -39,6 +41,11 @@ type Config struct {
 	// Present says what to tell the client about an error from a resolver or
 	// from Admit that is not an *Error. Nil logs it and shows INTERNAL.
 	Present func(error) *Error
+	// MaxSubscriptions caps open subscriptions, and likewise the connections
+	// that are held open for them. Zero refuses all.
+	MaxSubscriptions int
+	// Streaming ends every subscription when it ends, telling clients to reconnect.
+	Streaming context.Context
 
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
@@ -62,11 +69,15 @@ type handler struct {
 	documents *cache[*document]
 	persisted *cache[string]
 	metrics   *metrics
+
+	subscriptions, streams quota
 }
 
-// New returns a handler for queries and mutations.
+// New returns the schema's handler. It accepts a WebSocket from any origin, so
+// the server in front of it must check that.
 func New(schema graphql.ExecutableSchema, cfg Config) http.Handler {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
+	cfg.Streaming = cmp.Or(cfg.Streaming, context.Background())
 	h := &handler{
 		Config:    cfg,
 		schema:    schema.Schema(),
@@ -74,8 +85,9 @@ func New(schema graphql.ExecutableSchema, cfg Config) http.Handler {
 		listSizes: introspectionListSizes(schema.Schema()),
 		documents: newCache[*document](documentCacheBytes),
 		persisted: newCache[string](persistedCacheBytes),
-		metrics:   newMetrics(cfg.Metrics),
 	}
+	h.subscriptions.max, h.streams.max = int64(cfg.MaxSubscriptions), int64(cfg.MaxSubscriptions)
+	h.metrics = newMetrics(cfg.Metrics, &h.subscriptions)
 	h.executor.SetErrorPresenter(h.presentFieldError)
 	h.executor.SetRecoverFunc(recovered)
 	return h
@@ -85,6 +97,7 @@ func New(schema graphql.ExecutableSchema, cfg Config) http.Handler {
 // that resolvers get, which saves a layer of context per request.
 type exchange struct {
 	context.Context
+	started   time.Time
 	caller    access.Caller
 	mediaType *mediaType
 	operation *operation
@@ -109,74 +122,104 @@ func Caller(ctx context.Context) access.Caller {
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	started := time.Now()
-	x := &exchange{Context: r.Context(), mediaType: plainJSON}
+	if IsWebSocket(r) {
+		h.serveSocket(w, r)
+		return
+	}
+	x := &exchange{Context: r.Context(), started: time.Now(), mediaType: plainJSON}
 	if h.Tracer != nil {
 		x.Context = startSpan(h.Tracer, r)
 	}
-
-	result := h.answer(x, r)
-	status := result.write(w, x.mediaType)
-
-	h.metrics.observe(x.operation, result.errors, time.Since(started))
-	if h.Tracer != nil {
-		endSpan(x, status, result.errors)
+	if result, streamed := h.answer(w, r, x); !streamed {
+		h.finish(x, result.write(w, x.mediaType), result.errors)
 	}
 }
 
-func (h *handler) answer(x *exchange, r *http.Request) (result response) {
+// finish records an exchange that has had its answer, or the start of its stream.
+func (h *handler) finish(x *exchange, status int, sent gqlerror.List) {
+	h.metrics.observe(x.operation, sent, time.Since(x.started))
+	if h.Tracer != nil {
+		endSpan(x, status, sent)
+	}
+}
+
+// answer returns the response, unless it has been streamed.
+func (h *handler) answer(w http.ResponseWriter, r *http.Request, x *exchange) (result response, streamed bool) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			result = h.refuse(x, recovered(x, cause))
 		}
 	}()
-	variables, err := h.prepare(x, r)
+	variables, err := h.prepareHTTP(x, r)
 	if err != nil {
-		return h.refuse(x, err)
+		return h.refuse(x, err), false
+	}
+	if x.operation.subscription {
+		if refusal := h.streamEvents(w, r, x, variables); refusal != nil {
+			return *refusal, false
+		}
+		return response{}, true
 	}
 	executed := h.execute(x, variables)
 	if executed == nil {
-		return h.refuse(x, x.Err())
+		return h.refuse(x, x.Err()), false
 	}
 	return response{
 		data:      executed.Data,
 		errors:    executed.Errors,
 		cacheable: r.Method == http.MethodGet && x.operation.public && !x.caller.SignedIn() && len(executed.Errors) == 0,
-	}
+	}, false
 }
 
-// prepare takes every step before execution, cheapest first. It fills in the
-// exchange and returns the operation's variables.
-func (h *handler) prepare(x *exchange, r *http.Request) (variables map[string]any, err error) {
-	if x.mediaType, err = negotiate(r.Header["Accept"]); err != nil {
+// prepareHTTP takes every step before execution, cheapest first. It fills in
+// the exchange and returns the operation's variables.
+func (h *handler) prepareHTTP(x *exchange, r *http.Request) (variables map[string]any, err error) {
+	if x.mediaType, err = negotiate(r.Header["Accept"], mediaRanges); err != nil {
 		return nil, err
 	}
 	req, err := readRequest(r)
 	if err != nil {
 		return nil, err
 	}
-	if x.caller, err = h.authenticate(r.Header["Authorization"]); err != nil {
+	if err := h.identify(x, r.Header["Authorization"], req); err != nil {
 		return nil, err
+	}
+	if x.operation.Mutation && r.Method != http.MethodPost {
+		return nil, errMutationByGET
+	}
+	if x.operation.subscription {
+		if format, _ := negotiate(r.Header["Accept"], streamRanges); format != eventStream {
+			return nil, errNeedsStream
+		}
+		x.mediaType = eventStream
+	}
+	return h.admit(x, req)
+}
+
+// identify fills in who is asking, and for what.
+func (h *handler) identify(x *exchange, authorization []string, req request) (err error) {
+	if x.caller, err = h.authenticate(authorization); err != nil {
+		return err
 	}
 	doc, err := h.document(req)
 	if err != nil {
+		return err
+	}
+	x.operation, err = doc.pick(req.operationName)
+	return err
+}
+
+// admit applies the limits that depend on variables and on the caller, and returns the variables.
+func (h *handler) admit(x *exchange, req request) (map[string]any, error) {
+	variables, err := coerceVariables(h.schema, x.operation, req.variables)
+	if err != nil {
 		return nil, err
 	}
-	if x.operation, err = doc.pick(req.operationName); err != nil {
-		return nil, err
-	}
-	op := x.operation
-	if op.Mutation && r.Method != http.MethodPost {
-		return nil, errMutationByGET
-	}
-	if variables, err = coerceVariables(h.schema, op, req.variables); err != nil {
-		return nil, err
-	}
-	if err := h.checkComplexity(op, variables); err != nil {
+	if err := h.checkComplexity(x.operation, variables); err != nil {
 		return nil, err
 	}
 	if h.Admit != nil {
-		err = h.Admit(x, x.caller, op.Operation)
+		err = h.Admit(x, x.caller, x.operation.Operation)
 	}
 	return variables, err
 }

@@ -42,10 +42,27 @@ func bearer(user string) string {
 	return "Authorization: Bearer " + must(auth.Sign(secret, access.Caller{ID: user}, time.Hour))
 }
 
-type resolvers struct{ mutations atomic.Int32 }
+type resolvers struct {
+	mutations atomic.Int32
+	changes   chan *testschema.Voucher
+}
 
-func (r *resolvers) Query() testschema.QueryResolver       { return r }
-func (r *resolvers) Mutation() testschema.MutationResolver { return r }
+func (r *resolvers) Query() testschema.QueryResolver               { return r }
+func (r *resolvers) Mutation() testschema.MutationResolver         { return r }
+func (r *resolvers) Subscription() testschema.SubscriptionResolver { return r }
+
+// VoucherChanged sends a voucher whose title is the caller, or for the id fed, r.changes.
+func (r *resolvers) VoucherChanged(ctx context.Context, id string) (<-chan *testschema.Voucher, error) {
+	switch id {
+	case "broken":
+		return nil, errDatabase
+	case "fed":
+		return r.changes, nil
+	}
+	first := make(chan *testschema.Voucher, 1)
+	first <- &testschema.Voucher{ID: id, Title: Caller(ctx).ID}
+	return first, nil
+}
 
 func (*resolvers) Me(ctx context.Context) (string, error) { return Caller(ctx).ID, nil }
 

@@ -23,6 +23,7 @@ var (
 	repeatLimit     = limit{"repeats", 30, "query selects one field of an object more than the limit of %d times, counting aliases and fragments"}
 	expansionLimit  = limit{"expansion", 3000, "query has more than the limit of %d fields and values once its fragments are written out"}
 	complexityLimit = limit{"complexity", 20_000, "query's complexity is above the limit of %d: select fewer fields, or a smaller first"}
+	perSocketLimit  = limit{"socket_subscriptions", 20, "this WebSocket is at its limit of %d subscriptions"}
 )
 
 const (

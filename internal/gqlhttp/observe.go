@@ -21,8 +21,12 @@ type metrics struct {
 	refusals *prometheus.CounterVec
 }
 
-func newMetrics(registerer prometheus.Registerer) *metrics {
+func newMetrics(registerer prometheus.Registerer, subscriptions *quota) *metrics {
 	factory := promauto.With(registerer)
+	factory.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "voucherd_graphql_subscriptions",
+		Help: "Open subscriptions.",
+	}, func() float64 { return float64(subscriptions.used.Load()) })
 	return &metrics{
 		latency: factory.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "voucherd_graphql_request_duration_seconds",

@@ -25,14 +25,17 @@ func TestMetricsAreLabelledWithNothingThatAClientInvents(t *testing.T) {
 	got := map[string]float64{}
 	for _, family := range must(registry.Gather()) {
 		for _, metric := range family.GetMetric() {
-			name := strings.TrimPrefix(family.GetName(), "voucherd_graphql_") + " " + metric.GetLabel()[0].GetValue()
+			name := strings.TrimPrefix(family.GetName(), "voucherd_graphql_")
+			for _, label := range metric.GetLabel() {
+				name += " " + label.GetValue()
+			}
 			got[name] = metric.GetCounter().GetValue() + float64(metric.GetHistogram().GetSampleCount())
 		}
 	}
 	if want := (map[string]float64{
 		"request_duration_seconds me": 3, "request_duration_seconds several": 1, "request_duration_seconds none": 4,
 		"errors_total GRAPHQL_VALIDATION_FAILED": 3, "errors_total INTERNAL": 1, "errors_total BAD_USER_INPUT": 1,
-		"refusals_total expansion": 1,
+		"refusals_total expansion": 1, "subscriptions": 0,
 	}); !maps.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}

@@ -11,10 +11,11 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
-// An operation is one query or mutation of a document, with all that its text decides.
+// An operation is one query, mutation or subscription of a document, with all that its text decides.
 type operation struct {
 	Operation
-	definition *ast.OperationDefinition
+	definition   *ast.OperationDefinition
+	subscription bool
 	// refusal is why the operation may not run, though others in its document may.
 	refusal error
 	public  bool
@@ -36,8 +37,9 @@ type operation struct {
 
 func (h *handler) newOperation(text string, query *ast.QueryDocument, definition *ast.OperationDefinition) *operation {
 	op := &operation{
-		Operation:  Operation{Mutation: definition.Operation == ast.Mutation, Fields: rootFields(definition)},
-		definition: definition,
+		Operation:    Operation{Mutation: definition.Operation == ast.Mutation, Fields: rootFields(definition)},
+		definition:   definition,
+		subscription: definition.Operation == ast.Subscription,
 	}
 	op.inspect(definition.SelectionSet)
 	if !op.pagedByVariable {
@@ -63,8 +65,8 @@ func (h *handler) newOperation(text string, query *ast.QueryDocument, definition
 }
 
 func (h *handler) refusalOf(op *operation) error {
-	if op.definition.Operation == ast.Subscription {
-		return invalidDocument("a subscription cannot be answered with a single JSON response")
+	if op.subscription && len(op.Fields) != 1 {
+		return errOneStream
 	}
 	for _, name := range op.Fields {
 		if op.Mutation && len(op.Fields) > 1 && slices.Contains(h.Solo, name) {

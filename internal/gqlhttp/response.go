@@ -24,10 +24,13 @@ var (
 	// they read the body only after a 200.
 	plainJSON   = &mediaType{[]string{"application/json; charset=utf-8"}, http.StatusOK, http.StatusOK}
 	graphQLJSON = &mediaType{[]string{"application/graphql-response+json; charset=utf-8"}, http.StatusBadRequest, http.StatusNotFound}
+	eventStream = &mediaType{[]string{"text/event-stream; charset=utf-8"}, http.StatusOK, http.StatusOK}
 
-	mediaRanges = map[string]*mediaType{
+	streamRanges = map[string]*mediaType{"text/event-stream": eventStream}
+	mediaRanges  = map[string]*mediaType{
 		"application/graphql-response+json": graphQLJSON,
 		"application/json":                  plainJSON,
+		"text/event-stream":                 eventStream,
 		"application/*":                     plainJSON,
 		"*/*":                               plainJSON,
 		"":                                  plainJSON,
@@ -36,7 +39,7 @@ var (
 
 // negotiate picks the client's most preferred type, and the first among
 // equals. With an error, it returns the type to send that error in.
-func negotiate(accept []string) (*mediaType, error) {
+func negotiate(accept []string, ranges map[string]*mediaType) (*mediaType, error) {
 	if len(accept) == 0 {
 		return plainJSON, nil
 	}
@@ -44,7 +47,7 @@ func negotiate(accept []string) (*mediaType, error) {
 	var bestQuality float64
 	for entry := range strings.SplitSeq(strings.Join(accept, ","), ",") {
 		name, parameters, _ := strings.Cut(entry, ";")
-		offered := mediaRanges[strings.ToLower(strings.TrimSpace(name))]
+		offered := ranges[strings.ToLower(strings.TrimSpace(name))]
 		if offered == nil {
 			continue
 		}
@@ -86,6 +89,10 @@ var (
 // write sends the response and returns its status. A failed write means that
 // the client has gone, and there is nobody to tell.
 func (r *response) write(w http.ResponseWriter, format *mediaType) int {
+	status := cmp.Or(r.status, http.StatusOK)
+	if format == eventStream && status != http.StatusOK {
+		format = plainJSON // clients look for events only after a 200
+	}
 	header := w.Header()
 	header["Content-Type"] = format.contentType
 	header["Cache-Control"] = noStore
@@ -104,19 +111,34 @@ func (r *response) write(w http.ResponseWriter, format *mediaType) int {
 	case http.StatusRequestEntityTooLarge, http.StatusRequestTimeout:
 		header.Set("Connection", "close") // or net/http would wait for the rest of the body
 	}
-	status := cmp.Or(r.status, http.StatusOK)
 	w.WriteHeader(status)
 
-	opening := `{"data":`
-	if len(r.errors) > 0 {
-		encoded, _ := json.Marshal(r.errors) // only strings and integers, which cannot fail
-		opening = `{"errors":` + string(encoded)
-		if r.data != nil {
-			opening += `,"data":`
-		}
+	if format == eventStream {
+		_, _ = io.WriteString(w, eventOpening+r.json()+eventClosing+eventComplete)
+		return status
 	}
-	_, _ = io.WriteString(w, opening)
+	_, _ = io.WriteString(w, r.opening())
 	_, _ = w.Write(r.data)
 	_, _ = io.WriteString(w, "}\n")
 	return status
+}
+
+// json returns the response on one line.
+func (r *response) json() string { return r.opening() + string(r.data) + "}" }
+
+// opening returns all that comes before the data.
+func (r *response) opening() string {
+	switch {
+	case len(r.errors) == 0:
+		return `{"data":`
+	case r.data == nil:
+		return `{"errors":` + r.errorsJSON()
+	default:
+		return `{"errors":` + r.errorsJSON() + `,"data":`
+	}
+}
+
+func (r *response) errorsJSON() string {
+	encoded, _ := json.Marshal(r.errors) // only strings and integers, which cannot fail
+	return string(encoded)
 }

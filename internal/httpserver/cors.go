@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/rs/cors"
+
+	"github.com/voucherd/voucherd/internal/gqlhttp"
 )
 
 const preflightCacheSeconds = 7200
@@ -36,16 +38,33 @@ func ParseOrigins(origins []string) ([]string, error) {
 	return parsed, nil
 }
 
+// allowOrigins lets pages on this host and on the given origins use a handler.
+// Browsers enforce that for requests, but leave WebSockets to the server.
 func allowOrigins(origins []string, next http.Handler) http.Handler {
-	if len(origins) == 0 {
-		return next
+	listed := func(*http.Request) bool { return false }
+	if len(origins) > 0 {
+		// Cookies are never read, so no request header gives a page more power.
+		policy := cors.New(cors.Options{
+			AllowedOrigins: origins,
+			AllowedMethods: []string{http.MethodGet, http.MethodPost},
+			AllowedHeaders: []string{"*"},
+			ExposedHeaders: []string{"Retry-After"},
+			MaxAge:         preflightCacheSeconds,
+		})
+		listed, next = policy.OriginAllowed, policy.Handler(next)
 	}
-	// Cookies are never read, so no request header gives a page more power.
-	return cors.New(cors.Options{
-		AllowedOrigins: origins,
-		AllowedMethods: []string{http.MethodGet, http.MethodPost},
-		AllowedHeaders: []string{"*"},
-		ExposedHeaders: []string{"Retry-After"},
-		MaxAge:         preflightCacheSeconds,
-	}).Handler(next)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if gqlhttp.IsWebSocket(r) && crossOrigin(r) && !listed(r) {
+			http.Error(w, "this origin may not open a WebSocket: list it in --cors-origin", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// crossOrigin ignores the scheme, since TLS ends at a load balancer.
+func crossOrigin(r *http.Request) bool {
+	origin := r.Header.Get("Origin")
+	_, host, _ := strings.Cut(origin, "://")
+	return origin != "" && !strings.EqualFold(host, r.Host)
 }

@@ -93,7 +93,20 @@ func (g *gate) open() int {
 	return len(g.admitted)
 }
 
+// awaitEmpty returns once every connection has closed. Call it only when nothing is accepting.
+func (g *gate) awaitEmpty(ctx context.Context) error {
+	for g.open() > 0 {
+		select {
+		case <-g.vacated:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
 func (g *gate) admit(socket net.Conn) *connection {
+	dropWhenSilent(socket)
 	c := &connection{Conn: socket}
 	c.idleSince.Store(busy)
 	c.release = sync.OnceFunc(func() {

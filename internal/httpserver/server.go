@@ -47,6 +47,9 @@ type Config struct {
 	// DrainDelay is how long to go on serving after readiness starts to fail,
 	// for load balancers to notice.
 	DrainDelay time.Duration
+	// EndStreams is called after DrainDelay, to end responses and WebSockets
+	// that would otherwise never finish.
+	EndStreams func()
 	Logger     *slog.Logger
 	Metrics    prometheus.Registerer
 }
@@ -65,6 +68,9 @@ func Serve(ctx context.Context, listener net.Listener, cfg Config) error {
 	server.ConnState = trackIdleness
 	// Shutdown alone would wait for connections that have never sent a request.
 	server.RegisterOnShutdown(func() { gate.closeIdle(0) })
+	if cfg.EndStreams != nil {
+		server.RegisterOnShutdown(cfg.EndStreams)
+	}
 
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(gate) }()
@@ -83,6 +89,10 @@ func Serve(ctx context.Context, listener net.Listener, cfg Config) error {
 	// Shutdown does not close a listener that Serve has yet to take up.
 	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("accept connections: %w", err)
+	}
+	// Nor does it wait for WebSockets.
+	if err := gate.awaitEmpty(drain); err != nil {
+		return fmt.Errorf("WebSockets did not close within %s of shutdown: %w", drainTimeout, err)
 	}
 	return nil
 }
