@@ -1,0 +1,7 @@
+// Package e2e tests voucherd as its users meet it: two replicas, started in
+// this process on real databases and lock servers, and driven over HTTP.
+//
+// Most tests share one pair of replicas for each set-up, and keep apart by
+// having vouchers and users of their own. A test that needs its own flags, or
+// that reads or damages a whole database, starts a private pair.
+package e2e
