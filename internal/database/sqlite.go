@@ -17,6 +17,13 @@ import (
 	"modernc.org/sqlite"
 )
 
+// A batch touches index pages all over the file. With room for them in memory
+// and in the log, each is read once and copied back once for many batches.
+const (
+	writerCache     = "cache_size(-65536)"        // KiB
+	rareCheckpoints = "wal_autocheckpoint(16384)" // pages
+)
+
 // SQLitePath returns the file that a "sqlite:PATH" address names.
 func SQLitePath(address string) (string, bool) {
 	scheme, path, found := strings.Cut(strings.TrimSpace(address), ":")
@@ -52,7 +59,7 @@ func openSQLite(ctx context.Context, path string, options Options) (*DB, error) 
 			},
 		},
 		readers: newPool(newSQLiteConnector(path, "query_only(1)"), options.readers()),
-		writers: newPool(newSQLiteConnector(path), 1),
+		writers: newPool(newSQLiteConnector(path, writerCache, rareCheckpoints), 1),
 	}
 	if _, err := db.readers.ExecContext(ctx, "PRAGMA schema_version"); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open %s: %w", db.engine.place, err), db.Close())
