@@ -56,7 +56,7 @@ func TestInvalidQueryIs400OnlyUnderTheGraphQLMediaType(t *testing.T) {
 		{`{...A}`, "", validationFailed, "Unknown fragment"},
 		{`{vouchers(first: 99999999999999999999) {nodes {id}}}`, "", validationFailed, "99999999999999999999"},
 		{`{echo(price: {amount: 99999999999999999999})}`, "", validationFailed, "99999999999999999999"},
-		{`subscription {me}`, "", validationFailed, "subscription"},
+		{`subscription { voucherChanged(id: 1) { id } }`, "", validationFailed, "subscription"},
 		{`query($b: Boolean = true) {me @skip(if: $b)}`, `{"b":null}`, BadUserInput, "variable $b: cannot be null"},
 		{`query($a: Amount = 1) {echo(price: {amount: $a})}`, `{"a":null}`, BadUserInput, "variable $a: cannot be null"},
 		{purchase, "", BadUserInput, "variable $id: must be defined"},
