@@ -5,12 +5,16 @@ import (
 	"database/sql"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"entgo.io/ent/dialect"
 	"github.com/pressly/goose/v3"
 
 	"github.com/voucherd/voucherd/ent/migrations"
 )
+
+// migrationRetry is how often a process tries for the migration lock.
+const migrationRetry = 50 * time.Millisecond
 
 // Migrate applies the migrations that the database lacks and returns how many
 // there were. Processes that start together take turns.

@@ -107,19 +107,37 @@ func openPostgresAlone(ctx context.Context, config pq.Config) (*sql.DB, func(), 
 		return nil, nil, err
 	}
 	db := sql.OpenDB(connector)
+	for {
+		tx, err := tryMigrationLock(ctx, db)
+		if err != nil {
+			return nil, nil, errors.Join(err, db.Close())
+		}
+		if tx != nil {
+			return db, func() {
+				_ = tx.Rollback()
+				_ = db.Close()
+			}, nil
+		}
+		time.Sleep(migrationRetry)
+	}
+}
+
+// tryMigrationLock returns nil if another has the lock. Waiting for it on the
+// server could take all of a pooler's connections, and its holder needs a second.
+func tryMigrationLock(ctx context.Context, db *sql.DB) (*sql.Tx, error) {
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
-		return nil, nil, errors.Join(err, db.Close())
+		return nil, err
 	}
-	done := func() {
-		_ = tx.Rollback()
-		_ = db.Close()
+	var locked bool
+	// The transaction idles for as long as the migration takes.
+	if _, err = tx.ExecContext(ctx, "SET LOCAL idle_in_transaction_session_timeout = 0"); err == nil {
+		err = tx.QueryRowContext(ctx, "SELECT pg_try_advisory_xact_lock($1)", migrationLock).Scan(&locked)
 	}
-	if _, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock($1)", migrationLock); err != nil {
-		done()
-		return nil, nil, err
+	if !locked {
+		return nil, errors.Join(err, tx.Rollback())
 	}
-	return db, done, nil
+	return tx, nil
 }
 
 // deadlineDialer bounds each read and write. lib/pq sets no deadline, so on a

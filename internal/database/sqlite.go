@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"entgo.io/ent/dialect"
 	"github.com/gofrs/flock"
@@ -69,7 +68,7 @@ func openSQLite(ctx context.Context, path string, options Options) (*DB, error) 
 
 func openSQLiteAlone(ctx context.Context, path string) (*sql.DB, func(), error) {
 	lock := flock.New(path + ".lock")
-	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+	if _, err := lock.TryLockContext(ctx, migrationRetry); err != nil {
 		return nil, nil, err
 	}
 	// The file remembers its journal mode, and changing it tolerates no rival.
