@@ -24,7 +24,7 @@ import (
 
 const (
 	// DefaultQueue is the number of requests that may wait for the database.
-	DefaultQueue = 8192
+	DefaultQueue = 16384
 	// batchSize keeps a transaction to some tens of milliseconds, and its
 	// statements inside SQLite's limit on parameters.
 	batchSize = 512

@@ -42,15 +42,17 @@ const apolloQuery = `mutation Buy($voucher: ID!, $request: String) { purchaseVou
 	`fragment Order on Order { id status payBy price { __typename amount currency } voucher { __typename id title stock status } }`
 
 var setups = []setup{
+	{name: "3-replicas", replicas: 3},
+	{name: "million-stored", stored: true},
 	{name: "redis"},
-	{name: "redis/textbook", design: "textbook"},
 	{name: "redis/stream", design: "stream"},
+	{name: "redis/textbook", design: "textbook"},
 	{name: "etcd", backEnd: postgresAndEtcd},
 	{name: "etcd/textbook", backEnd: postgresAndEtcd, design: "textbook"},
 	{name: "sqlite", backEnd: sqliteAndMemory},
 	{name: "sqlite/textbook", backEnd: sqliteAndMemory, design: "textbook"},
-	{name: "sold-out", soldOut: true},
 	{name: "sold-out/stream", soldOut: true, design: "stream"},
+	{name: "sold-out", soldOut: true},
 	{name: "sold-out/ceiling", soldOut: true, design: "ceiling"},
 	{name: "20-vouchers", vouchers: 20},
 	{name: "20-vouchers/textbook", vouchers: 20, design: "textbook"},
@@ -58,8 +60,6 @@ var setups = []setup{
 	{name: "1000-vouchers/textbook", vouchers: 1000, design: "textbook"},
 	{name: "lone-buyer", connections: 1},
 	{name: "lone-buyer/textbook", connections: 1, design: "textbook"},
-	{name: "million-stored", stored: true},
-	{name: "3-replicas", replicas: 3},
 	{name: "large-query", query: apolloQuery},
 	{name: "5000-connections", connections: 5000},
 	// Two cores cannot offer ten times what they serve, so the database is slowed

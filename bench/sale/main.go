@@ -32,8 +32,8 @@ func main() {
 	rig.ServeIfChild(map[string]rig.Design{"ceiling": ceiling, "textbook": textbook, "stream": stream})
 
 	var s settings
-	flag.IntVar(&s.rounds, "rounds", 3, "turns for each setup")
-	flag.DurationVar(&s.duration, "duration", 4*time.Second, "length of one turn")
+	flag.IntVar(&s.rounds, "rounds", 5, "turns for each setup")
+	flag.DurationVar(&s.duration, "duration", 3*time.Second, "length of one turn")
 	flag.StringVar(&s.only, "only", "", "measure only the setups whose names match this regular expression")
 	flag.StringVar(&s.profile, "cpuprofile", "", "write the server's CPU profile for the last turn to this file")
 	flag.Parse()

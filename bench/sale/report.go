@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"text/tabwriter"
 	"time"
 
@@ -34,19 +35,23 @@ func report(out io.Writer, chosen []setup, turns map[string][]turn) error {
 			median(all, func(t turn) float64 { return t.rowsRead }))
 	}
 
-	fmt.Fprintln(table, "\ncomparison\tratio\tmust reach\tgoal\t")
-	rate := func(name string) float64 { return median(turns[name], func(t turn) float64 { return t.rate }) }
+	fmt.Fprintln(table, "\ncomparison\tratio\trange\tmust reach\tgoal\t")
 	for _, c := range comparisons {
 		if turns[c.of] == nil || turns[c.to] == nil {
 			continue
 		}
-		ratio, verdict := rate(c.of)/rate(c.to), "MISSED"
+		// The two turns of a round are close in time, so their ratio is steadier than either rate.
+		ratios := make([]float64, len(turns[c.of]))
+		for round := range ratios {
+			ratios[round] = turns[c.of][round].rate / turns[c.to][round].rate
+		}
+		ratio, verdict := rig.Percentile(ratios, 0.5), "MISSED"
 		if ratio >= c.goal {
 			verdict = "goal met"
 		} else if ratio >= c.must {
 			verdict = "met"
 		}
-		fmt.Fprintf(table, "%s\t%.2f\t%g\t%g\t%s\n", c.label, ratio, c.must, c.goal, verdict)
+		fmt.Fprintf(table, "%s\t%.2f\t%.2f-%.2f\t%g\t%g\t%s\n", c.label, ratio, slices.Min(ratios), slices.Max(ratios), c.must, c.goal, verdict)
 	}
 	return table.Flush()
 }

@@ -115,7 +115,7 @@ var (
 			{
 				Name:    "orders_by_request",
 				Unique:  true,
-				Columns: []*schema.Column{OrdersColumns[8], OrdersColumns[7], OrdersColumns[6]},
+				Columns: []*schema.Column{OrdersColumns[6], OrdersColumns[8], OrdersColumns[7]},
 				Annotation: &entsql.IndexAnnotation{
 					Where: "request_id IS NOT NULL",
 				},

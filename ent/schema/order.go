@@ -45,13 +45,15 @@ func (Order) Edges() []ent.Edge {
 	return []ent.Edge{edge.To("payments", Payment.Type), edge.To("events", Event.Type)}
 }
 
-// Indexes of Order. None may start with the voucher: statistics say that a new
-// sale has no orders, so PostgreSQL would use it to look for one buyer's.
+// Indexes of Order. Statistics say that a new sale has no orders, so PostgreSQL
+// would look for one buyer's through any index that starts with the voucher.
+// Only orders_by_request does, which no query can use because it is partial; it
+// gains by keeping a sale's random request ids on pages of their own.
 func (Order) Indexes() []ent.Index {
 	present := func(column string) *entsql.IndexAnnotation { return entsql.IndexWhere(column + " IS NOT NULL") }
 	return []ent.Index{
 		index.Fields("user_id", "voucher_id", "slot").Unique().StorageKey("orders_by_buyer"),
-		index.Fields("request_id", "user_id", "voucher_id").Unique().StorageKey("orders_by_request").Annotations(present("request_id")),
+		index.Fields("voucher_id", "request_id", "user_id").Unique().StorageKey("orders_by_request").Annotations(present("request_id")),
 		index.Fields("code_bits").Unique().StorageKey("orders_by_code").Annotations(present("code_bits")),
 		index.Fields("expires_at").StorageKey("orders_by_expiry").Annotations(present("expires_at")),
 		index.Fields("status", "created_at", "id").StorageKey("orders_by_status"),

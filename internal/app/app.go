@@ -19,6 +19,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/voucherd/voucherd/graph"
+	"github.com/voucherd/voucherd/internal/console"
 	"github.com/voucherd/voucherd/internal/database"
 	"github.com/voucherd/voucherd/internal/gqlhttp"
 	"github.com/voucherd/voucherd/internal/httpserver"
@@ -49,7 +50,7 @@ type App struct {
 
 // Open checks the settings and connects. An error names the flag at fault.
 func Open(ctx context.Context, config Config, logs io.Writer) (*App, error) {
-	reserveHeadroom()
+	paceCollector()
 	a := &App{config: config, metrics: telemetry.NewRegistry()}
 	err := config.check()
 	if err == nil {
@@ -82,7 +83,7 @@ func (a *App) Run(ctx context.Context) error {
 
 	a.log.InfoContext(ctx, "serving", "url", a.URL, "ops", a.OpsURL, "version", Version())
 	err := httpserver.Serve(ctx, a.public, httpserver.Config{
-		GraphQL: a.graphQL, EndStreams: a.endStreams,
+		GraphQL: a.graphQL, EndStreams: a.endStreams, Routes: console.Routes(),
 		// Reads need no lock, so a lock outage leaves a replica ready.
 		Ready: func(ctx context.Context) error {
 			_, err := a.Service.Now(ctx)

@@ -1,12 +1,35 @@
 package app
 
-import "sync"
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+)
 
-// headroom spaces out garbage collections. The live heap is a few megabytes and
-// a sale allocates hundreds a second, so the collector would run without pause.
-// Counting as live, this block lets as much again of garbage gather first.
-// It is never touched, so it takes no memory itself, and unlike a high GOGC it
-// does not multiply the memory of thousands of connections.
-var headroom []byte
+// The live heap is a few megabytes and a sale allocates hundreds a second, so
+// with Go's default the collector would run without pause. A high GOGC would
+// cure that, and then multiply the memory of thousands of connections. So the
+// percentage is set anew after each collection, to allow about this much garbage.
+const (
+	heapHeadroom   = 64 << 20
+	leastGCPercent = 50
+)
 
-var reserveHeadroom = sync.OnceFunc(func() { headroom = make([]byte, 64<<20) })
+// paceCollector leaves an operator's own GOGC alone.
+var paceCollector = sync.OnceFunc(func() {
+	if os.Getenv("GOGC") == "" {
+		setGCPercent(struct{}{})
+	}
+})
+
+func setGCPercent(struct{}) {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+	metrics.Read(samples)
+	live := max(samples[0].Value.Uint64()+samples[1].Value.Uint64(), 4<<20)
+	debug.SetGCPercent(max(int(100*heapHeadroom/live), leastGCPercent))
+
+	// The next collection finds this object unreachable, and calls back.
+	runtime.AddCleanup(new([64]byte), setGCPercent, struct{}{})
+}

@@ -35,7 +35,8 @@ type Limits struct {
 	// key cannot shut out the others. Zero leaves the bound to the callers.
 	Waiting int
 	// Time is the longest that callers wait, from the arrival of the first in
-	// their batch. Zero leaves the bound to their contexts.
+	// their batch. A key is refused once the batches ahead would take a third of
+	// it, so overload is told at once. Zero leaves the bound to the contexts.
 	Time time.Duration
 }
 
@@ -54,6 +55,8 @@ type Queue[Key comparable, Req, Res any] struct {
 type lane[Req, Res any] struct {
 	batches []*batch[Req, Res]
 	waiting int
+	// pace is how long the last batch took.
+	pace time.Duration
 }
 
 // NewQueue returns a Queue whose batches are carried out by run.
@@ -106,14 +109,13 @@ func (q *Queue[Key, Req, Res]) Full(key Key) bool {
 }
 
 func (q *Queue[Key, Req, Res]) full(key Key) bool {
-	if q.limits.Waiting == 0 {
-		return false
-	}
-	own := 0
+	var own lane[Req, Res]
 	if l := q.lanes[key]; l != nil {
-		own = l.waiting
+		own = *l
 	}
-	return own >= q.limits.Waiting-q.waiting
+	crowded := q.limits.Waiting > 0 && own.waiting >= q.limits.Waiting-q.waiting
+	slow := q.limits.Time > 0 && time.Duration(own.waiting/q.limits.Size)*own.pace > q.limits.Time/3
+	return crowded || slow
 }
 
 // Waiting returns the number of calls whose batch has not begun.
@@ -133,10 +135,12 @@ func (q *Queue[Key, Req, Res]) Drain() {
 }
 
 func (q *Queue[Key, Req, Res]) serve(key Key, l *lane[Req, Res]) {
-	for b := q.next(key, l); b != nil; b = q.next(key, l) {
-		crowded := len(b.calls) > 1
+	var took time.Duration
+	for b := q.next(key, l, took); b != nil; b = q.next(key, l, took) {
+		shared, start := len(b.calls) > 1, time.Now()
 		q.carryOut(key, b)
-		if crowded {
+		took = time.Since(start)
+		if shared {
 			// Goroutines that are ready to run are mostly about to join, and
 			// letting them makes the next batch larger.
 			runtime.Gosched()
@@ -145,7 +149,7 @@ func (q *Queue[Key, Req, Res]) serve(key Key, l *lane[Req, Res]) {
 }
 
 // next takes the lane's oldest batch, or retires the lane if it has none.
-func (q *Queue[Key, Req, Res]) next(key Key, l *lane[Req, Res]) *batch[Req, Res] {
+func (q *Queue[Key, Req, Res]) next(key Key, l *lane[Req, Res], pace time.Duration) *batch[Req, Res] {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if len(l.batches) == 0 {
@@ -156,6 +160,7 @@ func (q *Queue[Key, Req, Res]) next(key Key, l *lane[Req, Res]) *batch[Req, Res]
 	b := l.batches[0]
 	l.batches[0] = nil
 	l.batches = l.batches[1:]
+	l.pace = pace
 	l.waiting -= len(b.calls)
 	q.waiting -= len(b.calls)
 	return b

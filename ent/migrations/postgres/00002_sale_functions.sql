@@ -9,7 +9,7 @@
 -- +goose StatementBegin
 CREATE FUNCTION sale_standing(sale varchar, buyers varchar[], hold boolean,
   OUT at timestamptz, OUT voucher json, OUT bought json)
-LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
   IF hold THEN
     PERFORM FROM vouchers WHERE id = sale FOR NO KEY UPDATE;

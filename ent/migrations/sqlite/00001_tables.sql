@@ -47,7 +47,7 @@ CREATE TABLE orders (
   CONSTRAINT orders_slot CHECK ((slot IS NULL) = (status = 'CANCELLED' OR status = 'EXPIRED'))
 );
 CREATE UNIQUE INDEX orders_by_buyer ON orders (user_id, voucher_id, slot);
-CREATE UNIQUE INDEX orders_by_request ON orders (request_id, user_id, voucher_id) WHERE request_id IS NOT NULL;
+CREATE UNIQUE INDEX orders_by_request ON orders (voucher_id, request_id, user_id) WHERE request_id IS NOT NULL;
 CREATE UNIQUE INDEX orders_by_code ON orders (code_bits) WHERE code_bits IS NOT NULL;
 CREATE INDEX orders_by_expiry ON orders (expires_at) WHERE expires_at IS NOT NULL;
 CREATE INDEX orders_by_status ON orders (status, created_at, id);
