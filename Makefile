@@ -6,12 +6,12 @@ PACKAGES ?= ./...
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build test servers lint linter generate verify bench
+.PHONY: build test servers clients lint linter generate verify bench
 
 build:
 	CGO_ENABLED=0 go build -o voucherd .
 
-test: servers
+test: servers clients
 	go test $(TESTFLAGS) $(PACKAGES)
 
 # Installs whichever of the servers that tests and benchmarks start is missing.
@@ -19,6 +19,11 @@ servers:
 	@internal/testenv/install.sh
 	@echo "Building etcd, unless the go command has it cached."
 	@go tool -n go.etcd.io/etcd/server/v3 >/dev/null
+
+# Installs what the tests of the console, GraphiQL and the example need.
+clients:
+	@internal/testenv/install.sh --clients
+	@internal/clienttest/install.sh
 
 lint: linter
 	$(LINT) run $(PACKAGES)

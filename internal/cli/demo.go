@@ -10,8 +10,11 @@ import (
 	"path/filepath"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/voucherd/voucherd/internal/app"
 	"github.com/voucherd/voucherd/internal/auth"
+	"github.com/voucherd/voucherd/internal/console"
 	"github.com/voucherd/voucherd/internal/httpserver"
 	"github.com/voucherd/voucherd/service"
 	"github.com/voucherd/voucherd/service/access"
@@ -20,6 +23,17 @@ import (
 // demoCommand reads none of serve's variables, so it cannot touch a real database.
 type demoCommand struct {
 	Port uint16 `default:"8081" help:"Port on 127.0.0.1. 0 picks a free one."`
+}
+
+var demoVouchers = []service.NewVoucher{
+	{
+		ID: new("demo"), Title: "Lunch for half price", TotalStock: 100, PerUserLimit: 1, PaymentWindowSeconds: new(900),
+		Price: &service.Money{Amount: 1000, Currency: "USD"}, FaceValue: &service.Money{Amount: 2000, Currency: "USD"},
+	}, {
+		ID: new("drop"), Title: "Two cinema tickets for $5", TotalStock: 5000, PerUserLimit: 1, PaymentWindowSeconds: new(900),
+		Price: &service.Money{Amount: 500, Currency: "USD"}, FaceValue: &service.Money{Amount: 3000, Currency: "USD"},
+		Description: new("A crowd arrives each time this goes on sale. Resume it, pause it, restock it."), Paused: true,
+	},
 }
 
 const demoPurchase = `mutation Buy {
@@ -51,6 +65,10 @@ See the orders in GraphiQL as an admin:
 
   %[4]s
 
+To watch a drop, open the console and press Resume. A crowd will rush the 5,000 units of "drop":
+
+  %[5]s
+
 `
 
 func (c *demoCommand) Run(ctx context.Context, t terminal) error {
@@ -78,17 +96,20 @@ func (c *demoCommand) Run(ctx context.Context, t terminal) error {
 	if err = welcome(ctx, server, []byte(secret), t); err != nil {
 		stop()
 	}
-	return errors.Join(err, server.Run(ctx))
+	var crowds errgroup.Group
+	crowds.Go(func() error { return sendCrowds(ctx, server, []byte(secret), "drop") })
+	err = errors.Join(err, server.Run(ctx))
+	stop()
+	return errors.Join(err, crowds.Wait())
 }
 
 func welcome(ctx context.Context, server *app.App, secret []byte, t terminal) error {
 	admin := access.Caller{ID: "demo-admin", Roles: access.Admin}
-	_, err := server.Service.CreateVoucher(ctx, admin, service.NewVoucher{
-		ID: new("demo"), Title: "Lunch for half price", TotalStock: 100, PerUserLimit: 1, PaymentWindowSeconds: new(900),
-		Price: &service.Money{Amount: 1000, Currency: "USD"}, FaceValue: &service.Money{Amount: 2000, Currency: "USD"},
-	})
-	if err != nil {
-		return err
+	var err error
+	for _, voucher := range demoVouchers {
+		if _, err = server.Service.CreateVoucher(ctx, admin, voucher); err != nil {
+			return err
+		}
 	}
 	var tokens [3]string
 	for i, caller := range []access.Caller{{ID: "buyer-1"}, {ID: "buyer-2"}, admin} {
@@ -97,6 +118,7 @@ func welcome(ctx context.Context, server *app.App, secret []byte, t terminal) er
 		}
 	}
 	_, err = fmt.Fprintf(t.out, demoWelcome, server.URL, tokens[0],
-		httpserver.GraphiQLLink(server.URL, tokens[1], demoPurchase), httpserver.GraphiQLLink(server.URL, tokens[2], demoOrders))
+		httpserver.GraphiQLLink(server.URL, tokens[1], demoPurchase), httpserver.GraphiQLLink(server.URL, tokens[2], demoOrders),
+		console.Link(server.URL, tokens[2], "/sales/drop"))
 	return err
 }
