@@ -5,7 +5,8 @@
 
 -- A kept plan may be made while the tables are empty, so it is left no choice:
 -- sequential scans are off, the row comparison fits orders_by_buyer alone, and
--- OFFSET 0 keeps the join at one probe of it for each buyer.
+-- OFFSET 0 keeps the join at one probe of it for each buyer. On a large table a
+-- high estimate would have the plan compiled for every call, so jit is off.
 -- +goose StatementBegin
 CREATE FUNCTION sale_standing(sale varchar, buyers varchar[], hold boolean,
   OUT at timestamptz, OUT voucher json, OUT bought json)
@@ -22,7 +23,8 @@ BEGIN
   SELECT clock_timestamp(),
     (SELECT to_json(v) FROM vouchers AS v WHERE v.id = sale),
     (SELECT json_agg(o) FROM unnest(buyers) AS buyer, LATERAL (
-      SELECT * FROM orders WHERE (user_id, voucher_id) BETWEEN (buyer, sale) AND (buyer, sale) OFFSET 0) AS o)
+      SELECT * FROM orders WHERE user_id = buyer
+        AND (user_id, voucher_id) BETWEEN (buyer, sale) AND (buyer, sale) OFFSET 0) AS o)
   INTO at, voucher, bought;
 END
 $$;
