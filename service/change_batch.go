@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -38,10 +39,10 @@ type changed struct {
 type changeCall = batch.Call[change, changed]
 
 // locate finds the order that a change is for, and so its voucher's queue. It
-// returns nil if there is none.
-func (s *Service) locate(ctx context.Context, which predicate.Order) (found *ent.Order, err error) {
+// returns nil if there is none that the caller may know of.
+func (s *Service) locate(ctx context.Context, caller access.Caller, which predicate.Order) (found *ent.Order, err error) {
 	err = s.db.Read(ctx, func(ctx context.Context, db *database.Session) error {
-		found, err = db.Order.Query().Where(which).Select(order.FieldVoucherID, order.FieldUserID).Only(ctx)
+		found, err = db.Order.Query().Where(which, visibleTo(caller)).Select(order.FieldVoucherID, order.FieldUserID).Only(ctx)
 		return ent.MaskNotFound(err)
 	})
 	return found, err
@@ -83,6 +84,10 @@ func (s *Service) applyChanges(voucherID string, calls []*changeCall) (err error
 		return saveLedger(ctx, tx, l, &before)
 	})
 	if err != nil {
+		// The callers are told only that the database is unavailable, not why.
+		if errors.Is(err, database.ErrUnavailable) {
+			s.log.ErrorContext(ctx, "cannot change orders", "voucher", voucherID, "error", err)
+		}
 		return err
 	}
 	for _, e := range l.events {

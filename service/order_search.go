@@ -12,7 +12,6 @@ import (
 	"github.com/voucherd/voucherd/ent/order"
 	"github.com/voucherd/voucherd/ent/payment"
 	"github.com/voucherd/voucherd/ent/predicate"
-	"github.com/voucherd/voucherd/ent/voucher"
 	"github.com/voucherd/voucherd/internal/database"
 	"github.com/voucherd/voucherd/service/access"
 )
@@ -71,10 +70,10 @@ func (s *Service) Orders(ctx context.Context, caller access.Caller, filter Order
 	}
 	var v validation
 	search := orderSearch{
-		voucherID:      v.optionalLine("voucherId", filter.VoucherID, maxID),
-		status:         oneOf(&v, "status", filter.Status, orderStatuses),
-		hideRehearsals: !caller.Has(access.Drill),
-		first:          page.First, after: v.page(page, isRowID),
+		voucherID: v.optionalLine("voucherId", filter.VoucherID, maxID),
+		status:    oneOf(&v, "status", filter.Status, orderStatuses),
+		visible:   visibleTo(caller),
+		first:     page.First, after: v.page(page, isRowID),
 	}
 	if filter.UserID != nil {
 		search.few = append(search.few, order.UserID(v.exact("userId", *filter.UserID, maxUserID)))
@@ -97,12 +96,12 @@ func (s *Service) Orders(ctx context.Context, caller access.Caller, filter Order
 
 type orderSearch struct {
 	// few are conditions that an index narrows to a handful of rows.
-	few            []predicate.Order
-	voucherID      *string
-	status         *order.Status
-	hideRehearsals bool
-	first          int
-	after          place
+	few       []predicate.Order
+	voucherID *string
+	status    *order.Status
+	visible   predicate.Order
+	first     int
+	after     place
 }
 
 func (s *Service) searchOrders(ctx context.Context, caller access.Caller, search orderSearch) (page Page[Order], err error) {
@@ -127,8 +126,8 @@ func (o orderSearch) run(ctx context.Context, db *database.Session) ([]*ent.Orde
 	if o.voucherID != nil {
 		query.Where(order.VoucherID(*o.voucherID))
 	}
-	if o.hideRehearsals {
-		query.Where(notRehearsal)
+	if o.visible != nil {
+		query.Where(o.visible)
 	}
 	if len(o.few) > 0 {
 		if o.status != nil {
@@ -143,9 +142,4 @@ func (o orderSearch) run(ctx context.Context, db *database.Session) ([]*ent.Orde
 	})
 	slices.SortFunc(rows, func(a, b *ent.Order) int { return bytes.Compare(b.ID[:], a.ID[:]) })
 	return rows[:min(len(rows), o.first+1)], err
-}
-
-func notRehearsal(s *sql.Selector) {
-	rehearsals := sql.Select(voucher.FieldID).From(sql.Table(voucher.Table)).Where(sql.IsTrue(voucher.FieldRehearsal))
-	s.Where(sql.NotIn(s.C(order.FieldVoucherID), rehearsals))
 }

@@ -44,7 +44,7 @@ func (s *Service) ConfirmRefund(ctx context.Context, caller access.Caller, refer
 }
 
 func (s *Service) changePayment(ctx context.Context, caller access.Caller, which predicate.Order, reference string, r rule, notFound error) (*Payment, error) {
-	target, err := s.locate(ctx, which)
+	target, err := s.locate(ctx, caller, which)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,8 @@ func (s *Service) Payments(ctx context.Context, caller access.Caller, status *pa
 	}
 	err = s.db.Snapshot(ctx, func(ctx context.Context, db *database.Session) error {
 		rows, err := eachStatus(status, paymentStatuses, func(status payment.Status) ([]*ent.Payment, error) {
-			return db.Payment.Query().Where(payment.StatusEQ(status), start.oldestFirst(payment.FieldReceivedAt)).Limit(request.First + 1).All(ctx)
+			return db.Payment.Query().Where(payment.StatusEQ(status), paymentVisibleTo(caller), start.oldestFirst(payment.FieldReceivedAt)).
+				Limit(request.First + 1).All(ctx)
 		})
 		if err != nil {
 			return err

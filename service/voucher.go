@@ -6,7 +6,6 @@ import (
 	"github.com/voucherd/voucherd/ent"
 	"github.com/voucherd/voucherd/ent/predicate"
 	"github.com/voucherd/voucherd/ent/voucher"
-	"github.com/voucherd/voucherd/service/access"
 )
 
 // VoucherStatus says whether a voucher can be bought.
@@ -96,8 +95,3 @@ func (v *Voucher) Price() *Money { return storedMoney(v.PriceAmount, v.PriceCurr
 
 // FaceValue is what the voucher is worth in the shop, if that was given.
 func (v *Voucher) FaceValue() *Money { return storedMoney(v.FaceAmount, v.FaceCurrency) }
-
-// visible reports whether the voucher exists as far as the caller may know.
-func visible(row *ent.Voucher, caller access.Caller) bool {
-	return row != nil && (!row.Rehearsal || caller.Has(access.Drill))
-}
