@@ -168,6 +168,9 @@ func (a *Audit) checkFeedEntry(entry *ent.FeedEntry) {
 		a.problem("feed entry %d: its voucher %q does not exist", entry.ID, entry.VoucherID)
 		return
 	}
+	if hidden := entry.Round == roundRehearsal; hidden != books.Voucher.Rehearsal {
+		a.problem("feed entry %d: it and its voucher %q disagree on whether it is a rehearsal's", entry.ID, entry.VoucherID)
+	}
 	for _, id := range unpackIDs(entry.EventIds) {
 		books.inFeed.add(id)
 	}

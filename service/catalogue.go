@@ -47,7 +47,11 @@ func (c *catalogue) forget(id string) {
 // Now returns the time by the database's clock, which sales are judged by. It
 // errs on the early side, so a countdown never ends before its sale starts.
 func (s *Service) Now(ctx context.Context) (time.Time, error) {
-	reading, err := s.catalogue.clock.get(ctx, struct{}{})
+	return s.catalogue.now(ctx, false)
+}
+
+func (c *catalogue) now(ctx context.Context, exact bool) (time.Time, error) {
+	reading, err := c.clock.read(ctx, struct{}{}, exact)
 	return reading.database.Add(time.Since(reading.local)).Truncate(time.Microsecond), err
 }
 
@@ -61,7 +65,8 @@ func (s *Service) Voucher(ctx context.Context, caller access.Caller, id string) 
 	if err != nil || !visible(row, caller) {
 		return nil, err
 	}
-	now, err := s.Now(ctx)
+	// By the remembered clock, a voucher that an admin has just put on sale may not have started.
+	now, err := s.catalogue.now(ctx, caller.Has(access.Admin))
 	return voucherAt(row, now), err
 }
 

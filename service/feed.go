@@ -88,15 +88,19 @@ func (s *Service) OrderEvents(ctx context.Context, caller access.Caller, request
 func (s *Service) readFeed(ctx context.Context, viewer access.Caller, from feedPosition, first int) (page Page[Event], err error) {
 	var pending bool
 	read := func(ctx context.Context, db *database.Session) error {
+		// This comes first, or an entry that another reader numbered between the
+		// two queries would be in neither, and the page would end too soon.
+		waiting, err := pendingEntries(ctx, db, 1)
+		if err != nil {
+			return err
+		}
 		refs, err := feedAfter(ctx, db, from, first+1)
 		if err != nil {
 			return err
 		}
-		if page.PageInfo.HasNextPage = len(refs) > first; !page.PageInfo.HasNextPage && !pending {
-			waiting, err := pendingEntries(ctx, db, 1)
-			if pending = len(waiting) > 0; pending || err != nil {
-				return err
-			}
+		page.PageInfo.HasNextPage = len(refs) > first
+		if pending = !pending && len(waiting) > 0 && !page.PageInfo.HasNextPage; pending {
+			return nil
 		}
 		if refs = refs[:min(first, len(refs))]; len(refs) > 0 {
 			page.PageInfo.EndCursor = new(refs[len(refs)-1].position().cursor())
