@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"io"
 	"net/http"
+	"testing"
 	"time"
 
 	"github.com/voucherd/voucherd/internal/auth"
@@ -60,25 +62,54 @@ func (c client) via(n int) client {
 	return c
 }
 
-// sendOnce makes one request.
-func (c client) sendOnce(query string, variables object) response {
+func (c client) post(accept, query string, variables object) *http.Response {
 	c.w.Helper()
 	body, err := json.Marshal(object{"query": query, "variables": variables})
 	must(c.w, err)
 	request, err := http.NewRequest(http.MethodPost, c.w.replicas[c.replica].URL+"/graphql", bytes.NewReader(body))
 	must(c.w, err)
 	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Accept", accept)
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	reply, err := httpClient.Do(request)
 	must(c.w, err)
+	return reply
+}
+
+// sendOnce makes one request.
+func (c client) sendOnce(query string, variables object) response {
+	c.w.Helper()
+	reply := c.post("application/json", query, variables)
 	defer reply.Body.Close()
-	body, err = io.ReadAll(reply.Body)
+	body, err := io.ReadAll(reply.Body)
 	must(c.w, err)
-	r := response{status: reply.StatusCode, body: string(body)}
-	must(c.w, json.Unmarshal(body, &r))
+	r := decode[response](c.w, body)
+	r.status, r.body = reply.StatusCode, string(body)
 	return r
+}
+
+// subscribe returns the first answer to a subscription.
+func (c client) subscribe(query string) response {
+	c.w.Helper()
+	reply := c.post("text/event-stream", query, nil)
+	defer reply.Body.Close()
+	for lines := bufio.NewScanner(reply.Body); lines.Scan(); {
+		if data, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok {
+			return decode[response](c.w, data)
+		}
+	}
+	c.w.Fatalf("%s: status %d and no event", query, reply.StatusCode)
+	return response{}
+}
+
+func decode[T any](t testing.TB, text []byte) (value T) {
+	t.Helper()
+	if err := json.Unmarshal(text, &value); err != nil {
+		t.Fatalf("%v in %s", err, text)
+	}
+	return value
 }
 
 // send repeats a request that is UNAVAILABLE, as callers are told to. A starved
@@ -100,7 +131,7 @@ func ask[T any](c client, query string, variables object) (field T) {
 		c.w.Fatalf("%.60s with %v: %s", query, variables, r.body)
 	}
 	for _, value := range r.Data {
-		must(c.w, json.Unmarshal(value, &field))
+		field = decode[T](c.w, value)
 	}
 	return field
 }

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/voucherd/voucherd/internal/database"
 )
@@ -87,4 +88,15 @@ func (w *world) refuseInserts(table, condition string) (remove func()) {
 	}
 	w.exec(fmt.Sprintf(`CREATE TRIGGER fault AFTER INSERT ON %s WHEN %s BEGIN SELECT RAISE(ABORT, '%s'); END`, table, condition, refusal))
 	return func() { w.exec(`DROP TRIGGER fault`) }
+}
+
+// sqlTime gives an RFC 3339 time in the form that the database stores.
+func (w *world) sqlTime(text string) any {
+	w.Helper()
+	t, err := time.Parse(time.RFC3339Nano, text)
+	must(w, err)
+	if w.postgres {
+		return t
+	}
+	return t.UnixMicro()
 }
