@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 	_ "time/tzdata" // zone names must work where the system has no list of them
@@ -32,25 +33,22 @@ func startOfDay(day time.Time, zone *time.Location) time.Time {
 	if start.Day() != day.Day() { // clocks went forward at midnight, so the day starts with the new offset
 		_, start = start.ZoneBounds()
 	}
+	if before := start.Add(-time.Second); before.Day() == day.Day() { // they went back, and this is the second midnight
+		return before.Add(-time.Duration(before.Hour()*3600+before.Minute()*60+before.Second()) * time.Second)
+	}
 	return start
 }
 
+// utcOffset matches Z, UTC, +8, GMT+8, +0530 and UTC-03:30.
+var utcOffset = regexp.MustCompile(`^(?i:Z|(?:UTC|GMT)? ?(?:([-+])(0?\d|1[0-4])(?::?([0-5]\d))?)?)$`)
+
 func parseZone(text string) (*time.Location, error) {
 	text = strings.TrimSpace(text)
-	offset := strings.TrimPrefix(strings.ToUpper(text), "UTC")
-	if offset == "" {
-		return time.UTC, nil
+	if parts := utcOffset.FindStringSubmatch(text); parts != nil {
+		offset, err := time.ParseDuration(parts[1] + "0" + parts[2] + "h0" + parts[3] + "m")
+		return time.FixedZone(text, int(offset.Seconds())), err
 	}
-	if len(offset) == len("+8") {
-		offset = offset[:1] + "0" + offset[1:]
-	}
-	for _, layout := range []string{"Z07:00", "Z0700", "Z07"} {
-		if t, err := time.Parse(layout, offset); err == nil {
-			_, seconds := t.Zone()
-			return time.FixedZone(text, seconds), nil
-		}
-	}
-	for _, name := range []string{text, capitalize(text)} {
+	for _, name := range []string{text, capitalize(text), strings.ToUpper(text)} {
 		if zone, err := time.LoadLocation(name); err == nil {
 			return zone, nil
 		}

@@ -55,17 +55,24 @@ func (w *Writer) Write(events []*service.Event) error {
 	return w.csv.WriteAll(rows)
 }
 
-// notLeftAsText matches what a spreadsheet would run as a formula, or would turn
-// into a number and so lose digits. A leading apostrophe matches too, so that a
-// program can always get the value back by dropping one.
-var notLeftAsText = regexp.MustCompile(`^(?:'|[\s\p{Z}]*[-=+@＝＋－＠]|(?:0\d+|\d{12,}|\d+[eE]\d+)$)`)
+// formulaStart matches what a spreadsheet would run. An apostrophe matches too,
+// so that a program can always get the value back by dropping one.
+const formulaStart = `(?:'|[\s\p{Z}"]*[-=+@＝＋－＠])`
 
-// formulaInside matches a formula that starts after a semicolon, where a
-// spreadsheet set up for much of Europe would split the cell.
-var formulaInside = regexp.MustCompile(`;([\s"]*[-=+@'])`)
+var (
+	formula = regexp.MustCompile(`^` + formulaStart)
+	// A spreadsheet set up for much of Europe starts a new cell at a semicolon.
+	formulaInside = regexp.MustCompile(`;(` + formulaStart + `)`)
 
+	// A spreadsheet reads figures as a number, a date or a time, and shows only a
+	// short whole number as it was written.
+	figures     = regexp.MustCompile(`^[\s.(]*\d[-\d\s.,:/%)]*(?:[eE][-+]?\d+)?$`)
+	shortNumber = regexp.MustCompile(`^(?:0|[1-9]\d{0,10})$`)
+)
+
+// text marks with an apostrophe whatever a spreadsheet would not leave as it is.
 func text(value string) string {
-	if notLeftAsText.MatchString(value) {
+	if formula.MatchString(value) || figures.MatchString(value) && !shortNumber.MatchString(value) {
 		value = "'" + value
 	}
 	if strings.Contains(value, ";") {
