@@ -6,10 +6,17 @@ PACKAGES ?= ./...
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build test servers clients lint linter generate verify bench
+# What `make release` builds, as in: make release VERSION=v1.2.3 PLATFORMS=linux/arm64
+VERSION ?= $(shell git describe --tags --always --dirty)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+
+.PHONY: build release test servers clients lint linter generate verify bench
 
 build:
 	CGO_ENABLED=0 go build -o voucherd .
+
+release:
+	deploy/release.sh '$(VERSION)' $(PLATFORMS)
 
 test: servers clients
 	go test $(TESTFLAGS) $(PACKAGES)
