@@ -23,6 +23,8 @@ type bench struct {
 	// stored is the database with a million orders.
 	stored string
 	turns  int
+	// provider is made on first use, because signing its tokens is slow.
+	provider *provider
 }
 
 // newBench returns a bench to close even with an error.

@@ -1,9 +1,6 @@
 package main
 
-import (
-	"cmp"
-	"time"
-)
+import "cmp"
 
 // A setup is one design on one kind of work. The zero value is the product on
 // PostgreSQL and Redis, with 256 connections buying one voucher.
@@ -16,10 +13,13 @@ type setup struct {
 	replicas    int
 	soldOut     bool
 	// stored starts from a database that holds a million orders.
-	stored bool
-	query  string
-	// slowDisk makes every commit take this long, and perSecond paces the load.
-	slowDisk  time.Duration
+	stored    bool
+	query     string
+	persisted bool
+	// beside is something else that happens during the sale.
+	beside sideshow
+	// sql alters the database first, and perSecond paces the load.
+	sql       string
 	perSecond int
 }
 
@@ -41,9 +41,15 @@ const apolloQuery = `mutation Buy($voucher: ID!, $request: String) { purchaseVou
 	`{ __typename outcome message retryAfterMs order { __typename ...Order } } } ` +
 	`fragment Order on Order { id status payBy price { __typename amount currency } voucher { __typename id title stock status } }`
 
+// Two cores cannot offer ten times what they serve, so the database is slowed
+// until they can: a batch of 512 each quarter second is about 2,000 a second.
+const slowDiskSQL = `CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.25); RETURN NULL; END';
+CREATE TRIGGER slow AFTER INSERT ON orders EXECUTE FUNCTION slow()`
+
 var setups = []setup{
 	{name: "3-replicas", replicas: 3},
 	{name: "million-stored", stored: true},
+	{name: "no-events", sql: "CREATE RULE skip AS ON INSERT TO feed_entries DO INSTEAD NOTHING"},
 	{name: "redis"},
 	{name: "redis/stream", design: "stream"},
 	{name: "redis/textbook", design: "textbook"},
@@ -61,11 +67,13 @@ var setups = []setup{
 	{name: "lone-buyer", connections: 1},
 	{name: "lone-buyer/textbook", connections: 1, design: "textbook"},
 	{name: "large-query", query: apolloQuery},
+	{name: "large-query/persisted", query: apolloQuery, persisted: true},
+	{name: "rs256", beside: identityProvider},
+	{name: "webhook", beside: webhookReceiver},
+	{name: "10000-expire", beside: massExpiry},
 	{name: "5000-connections", connections: 5000},
-	// Two cores cannot offer ten times what they serve, so the database is slowed
-	// until they can: a batch of 512 each quarter second is about 2,000 a second.
-	{name: "slow-disk", slowDisk: 250 * time.Millisecond, connections: 2048},
-	{name: "slow-disk/10x-load", slowDisk: 250 * time.Millisecond, connections: 9000, perSecond: 20_000},
+	{name: "slow-disk", sql: slowDiskSQL, connections: 2048},
+	{name: "slow-disk/10x-load", sql: slowDiskSQL, connections: 9000, perSecond: 20_000},
 }
 
 // A comparison divides one setup's rate by another's. A rate is of committed
@@ -88,5 +96,6 @@ var comparisons = []comparison{
 	{"One lone buyer, against textbook", "lone-buyer", "lone-buyer/textbook", 0.9, 1.5},
 	{"1,000,000 orders stored, against none", "million-stored", "redis", 0.85, 0.95},
 	{"Three replicas, against one", "3-replicas", "redis", 0.8, 1},
+	{"With events, against without", "redis", "no-events", 0.9, 0.9},
 	{"Ten times the load, against the peak", "slow-disk/10x-load", "slow-disk", 0.8, 0.8},
 }

@@ -22,6 +22,8 @@ const warmUpBuyers = 256
 type turn struct {
 	// rate is what comparisons use.
 	rate, answers, committed float64
+	// count is of answers.
+	count float64
 	// median and p99 are of the outcome that the setup is about.
 	median, p99 time.Duration
 	// refusalP99 is of UNAVAILABLE.
@@ -32,6 +34,8 @@ type turn struct {
 	// rowsRead is how many rows and index entries of orders PostgreSQL read for
 	// each order. It shows a plan that gets worse as the table grows.
 	rowsRead float64
+	// lag is how late a sideshow finished.
+	lag time.Duration
 }
 
 const rowsReadSQL = `SELECT seq_tup_read + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE relname = 'orders')
@@ -43,7 +47,17 @@ func (b *bench) measure(ctx context.Context, s setup) (t turn, err error) {
 	if err != nil {
 		return t, err
 	}
-	load := rig.Load{Buyers: b.buyers[warmUpBuyers:], Connections: s.connections, Duration: b.duration, PerSecond: s.perSecond, Query: s.query}
+	load := rig.Load{
+		Buyers: b.buyers[warmUpBuyers:], Connections: s.connections, Duration: b.duration,
+		PerSecond: s.perSecond, Query: s.query, Persisted: s.persisted,
+	}
+	var side show
+	if s.beside != nil {
+		if side, err = s.beside(b, st, &load); err != nil {
+			return t, err
+		}
+		defer side.close()
+	}
 	defer func() {
 		for _, server := range load.Servers {
 			err = errors.Join(err, server.Stop())
@@ -51,12 +65,12 @@ func (b *bench) measure(ctx context.Context, s setup) (t turn, err error) {
 		if err == nil && st.driver == "postgres" && !s.stored { // a connection reports its counts as it closes
 			var read float64
 			read, err = st.number(ctx, rowsReadSQL)
-			t.rowsRead = read / (t.answers * b.duration.Seconds())
+			t.rowsRead = read / t.count
 		}
 		err = errors.Join(err, b.discard(ctx, st), b.flushRedis(ctx))
 	}()
 	for range s.replicas {
-		server, err := rig.Start(s.design, st.flags...)
+		server, err := rig.Start(s.design, append(side.flags, st.flags...)...)
 		if err != nil {
 			return t, err
 		}
@@ -70,7 +84,17 @@ func (b *bench) measure(ctx context.Context, s setup) (t turn, err error) {
 	if _, err := warmUp.Run(); err != nil {
 		return t, err
 	}
-	return b.run(ctx, s, st, load)
+	if side.begin == nil {
+		return b.run(ctx, s, st, load)
+	}
+	end, err := side.begin(ctx)
+	if err != nil {
+		return t, err
+	}
+	if t, err = b.run(ctx, s, st, load); err == nil {
+		t.lag, err = end()
+	}
+	return t, err
 }
 
 // prepare shapes the database for the setup and returns the vouchers to buy.
@@ -80,11 +104,8 @@ func (b *bench) prepare(ctx context.Context, s setup, st store, server *rig.Serv
 			return nil, err
 		}
 	}
-	if s.slowDisk > 0 {
-		err := execute(ctx, st.driver, st.source, fmt.Sprintf(`
-			CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(%f); RETURN NULL; END';
-			CREATE TRIGGER slow AFTER INSERT ON orders EXECUTE FUNCTION slow()`, s.slowDisk.Seconds()))
-		if err != nil {
+	if s.sql != "" {
+		if err := execute(ctx, st.driver, st.source, s.sql); err != nil {
 			return nil, err
 		}
 	}
@@ -133,6 +154,7 @@ func (b *bench) run(ctx context.Context, s setup, st store, load rig.Load) (t tu
 	}
 	t = turn{
 		rate: float64(len(wanted)) / seconds, answers: float64(result.Answers()) / seconds, committed: rows / seconds,
+		count:  float64(result.Answers()),
 		median: rig.Percentile(wanted, 0.5), p99: rig.Percentile(wanted, 0.99),
 		refusalP99: rig.Percentile(result.Latencies[string(service.Unavailable)], 0.99),
 		serverCPU:  time.Duration((after.cpuSeconds - before.cpuSeconds) / float64(result.Answers()) * float64(time.Second)),

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"hash/fnv"
@@ -54,6 +55,8 @@ type Load struct {
 	PerSecond int
 	// Query is one line with the variables of Purchase, and its outcome selected.
 	Query string
+	// Persisted sends the query's hash, and its text only the first time on each connection.
+	Persisted bool
 }
 
 // Result is what a Load saw.
@@ -108,7 +111,7 @@ func (l Load) Run() (Result, error) {
 func (l Load) send(conn net.Conn, start time.Time, next *atomic.Int64) (map[string][]time.Duration, error) {
 	seen := map[string][]time.Duration{}
 	reader := bufio.NewReaderSize(conn, 2048)
-	query := cmp.Or(l.Query, Purchase)
+	operation, later := l.operations()
 	var request, body []byte
 	if err := conn.SetDeadline(start.Add(l.Duration + 30*time.Second)); err != nil {
 		return nil, err
@@ -124,11 +127,11 @@ func (l Load) send(conn net.Conn, start time.Time, next *atomic.Int64) (map[stri
 		time.Sleep(time.Until(due))
 
 		token := l.Buyers[n]
-		body = appendAll(body[:0], `{"query":"`, query, `","variables":{"voucher":"`, l.Vouchers[n%len(l.Vouchers)],
+		body = appendAll(body[:0], "{", operation, `,"variables":{"voucher":"`, l.Vouchers[n%len(l.Vouchers)],
 			`","request":"`, token[len(token)-36:], `"}}`) // as long and as random as a UUID
 		request = appendAll(request[:0], "POST /graphql HTTP/1.1\r\nHost: voucherd\r\nContent-Type: application/json\r\nAuthorization: Bearer ",
 			token, "\r\nContent-Length: ", strconv.Itoa(len(body)), "\r\n\r\n")
-		request = append(request, body...)
+		request, operation = append(request, body...), later
 		if _, err := conn.Write(request); err != nil {
 			return nil, err
 		}
@@ -138,6 +141,17 @@ func (l Load) send(conn net.Conn, start time.Time, next *atomic.Int64) (map[stri
 		}
 		seen[outcome] = append(seen[outcome], time.Since(due))
 	}
+}
+
+// operations returns how a connection's first request names the query, and how the rest do.
+func (l Load) operations() (first, later string) {
+	query := cmp.Or(l.Query, Purchase)
+	text := `"query":"` + query + `"`
+	if !l.Persisted {
+		return text, text
+	}
+	hash := fmt.Sprintf(`"extensions":{"persistedQuery":{"version":1,"sha256Hash":"%x"}}`, sha256.Sum256([]byte(query)))
+	return text + "," + hash, hash
 }
 
 func appendAll(to []byte, parts ...string) []byte {
