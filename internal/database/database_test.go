@@ -84,6 +84,16 @@ func TestWritesAreDurableWhateverTheServersDefault(t *testing.T) {
 	}
 }
 
+func TestServerIsAskedToNoticeADeadReplica(t *testing.T) {
+	t.Parallel()
+	_, writers := open(t, testenv.Postgres(t)).Pools()
+	var idle int
+	must(t, writers.QueryRowContext(t.Context(), "SHOW tcp_keepalives_idle").Scan(&idle))
+	if idle != 3 {
+		t.Errorf("the server probes a silent client after %d seconds", idle)
+	}
+}
+
 func TestSQLiteFileIsDurableAndPrivate(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "v.db")

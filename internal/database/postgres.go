@@ -79,14 +79,6 @@ func postgresConfig(address string) (pq.Config, error) {
 	return config, nil
 }
 
-func postgresConnector(config pq.Config, patient bool) (*pq.Connector, error) {
-	connector, err := pq.NewConnectorConfig(config)
-	if err == nil && !patient {
-		connector.Dialer(deadlineDialer{})
-	}
-	return connector, err
-}
-
 // checkEncoding refuses a database that could not store every user's id.
 func (db *DB) checkEncoding(ctx context.Context) error {
 	var encoding string
@@ -138,36 +130,4 @@ func tryMigrationLock(ctx context.Context, db *sql.DB) (*sql.Tx, error) {
 		return nil, errors.Join(err, tx.Rollback())
 	}
 	return tx, nil
-}
-
-// deadlineDialer bounds each read and write. lib/pq sets no deadline, so on a
-// silent connection a query would outlive even its context.
-type deadlineDialer struct{}
-
-func (d deadlineDialer) Dial(network, address string) (net.Conn, error) {
-	return d.DialTimeout(network, address, Timeout)
-}
-
-func (deadlineDialer) DialTimeout(network, address string, timeout time.Duration) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: timeout}).Dial(network, address)
-	if err != nil {
-		return nil, err
-	}
-	return deadlineConn{conn}, nil
-}
-
-type deadlineConn struct{ net.Conn }
-
-func (c deadlineConn) Read(p []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(Timeout)); err != nil {
-		return 0, err
-	}
-	return c.Conn.Read(p)
-}
-
-func (c deadlineConn) Write(p []byte) (int, error) {
-	if err := c.SetWriteDeadline(time.Now().Add(Timeout)); err != nil {
-		return 0, err
-	}
-	return c.Conn.Write(p)
 }

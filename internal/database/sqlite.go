@@ -16,6 +16,8 @@ import (
 	"modernc.org/sqlite"
 )
 
+const writeAheadLog = "journal_mode(WAL)"
+
 // A batch touches index pages all over the file. With room for them in memory
 // and in the log, each is read once and copied back once for many batches.
 const (
@@ -58,7 +60,7 @@ func openSQLite(ctx context.Context, path string, options Options) (*DB, error) 
 			},
 		},
 		readers: newPool(newSQLiteConnector(path, "query_only(1)"), options.readers()),
-		writers: newPool(newSQLiteConnector(path, writerCache, rareCheckpoints), 1),
+		writers: newPool(newSQLiteConnector(path, writeAheadLog, writerCache, rareCheckpoints), 1),
 	}
 	if _, err := db.readers.ExecContext(ctx, "PRAGMA schema_version"); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open %s: %w", db.engine.place, err), db.Close())
@@ -72,7 +74,7 @@ func openSQLiteAlone(ctx context.Context, path string) (*sql.DB, func(), error) 
 		return nil, nil, err
 	}
 	// The file remembers its journal mode, and changing it tolerates no rival.
-	db := sql.OpenDB(newSQLiteConnector(path, "journal_mode(WAL)"))
+	db := sql.OpenDB(newSQLiteConnector(path, writeAheadLog))
 	return db, func() {
 		_ = db.Close()
 		_ = lock.Unlock()
