@@ -60,6 +60,9 @@ func printTotals(out io.Writer, vouchers []*service.VoucherBooks) error {
 	all := map[string]*service.MoneyTotals{}
 	for _, books := range vouchers {
 		printMoney(table, voucherName(books), books.Money)
+		if books.Voucher.Rehearsal { // its money is not real
+			continue
+		}
 		for currency, totals := range books.Money {
 			if all[currency] == nil {
 				all[currency] = &service.MoneyTotals{}

@@ -74,6 +74,9 @@ type purchase struct {
 	Outcome, Message string
 	Order            order
 	RetryAfterMs     int
+
+	// inDoubt tells that an earlier try may have made the order.
+	inDoubt bool
 }
 
 // A payload is the answer to any mutation but a purchase.
@@ -141,7 +144,9 @@ func (c client) buyOnce(voucherID, requestID string) purchase {
 func (c client) buy(voucherID, requestID string) (p purchase) {
 	c.w.Helper()
 	eventually(c.w, "a purchase is decided", func() bool {
+		inDoubt := p.inDoubt || p.Outcome == "UNAVAILABLE"
 		p = c.buyOnce(voucherID, requestID)
+		p.inDoubt = inDoubt
 		return p.Outcome != "UNAVAILABLE" && p.Outcome != "IN_PROGRESS"
 	})
 	return p
@@ -151,7 +156,9 @@ func (c client) buy(voucherID, requestID string) (p purchase) {
 func (c client) expect(outcome, voucherID, requestID string) order {
 	c.w.Helper()
 	p := c.buy(voucherID, requestID)
-	equal(c.w, "outcome", p.Outcome, outcome)
+	if wonEarlier := p.inDoubt && p.Outcome == "ALREADY_PURCHASED"; !wonEarlier || outcome != "PURCHASED" {
+		equal(c.w, "outcome", p.Outcome, outcome)
+	}
 	return p.Order
 }
 

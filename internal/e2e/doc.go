@@ -4,4 +4,8 @@
 // Most tests share one pair of replicas for each set-up, and keep apart by
 // having vouchers and users of their own. A test that needs its own flags, or
 // that reads or damages a whole database, starts a private pair.
+//
+// The model test has a fixed seed. To search further:
+//
+//	go test ./internal/e2e -run RandomOperations -model.seed=7 -model.steps=2000
 package e2e

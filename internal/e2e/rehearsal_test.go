@@ -52,5 +52,6 @@ func TestRehearsalIsHiddenFromAllButAdminsAndItsBuyers(t *testing.T) {
 		audit, _, status := w.run("audit")
 		equal(w, "the audit's status", status, 0)
 		contains(w, audit, v+" (rehearsal)")
+		lacks(w, audit, "(all)")
 	})
 }
