@@ -11,8 +11,14 @@ import (
 	"github.com/voucherd/voucherd/service/access"
 )
 
-// watchInterval is the least time between two values for one watcher.
-const watchInterval = 250 * time.Millisecond
+const (
+	// watchInterval is the least time between two values for one watcher.
+	watchInterval = 250 * time.Millisecond
+	// Watchers are woken a group at a time. Thousands at once would all stand
+	// ahead of the purchases in the scheduler's queue.
+	watchGroup      = 100
+	watchGroupPause = 3 * time.Millisecond
+)
 
 // WatchVoucher sends the voucher now and after each change, until ctx ends. The
 // channel holds only the latest value and is never closed. It is silent while
@@ -69,7 +75,7 @@ type watch struct {
 type watcher struct {
 	mailbox chan *Voucher
 	sent    *Voucher
-	sentAt  time.Time
+	joined  time.Time
 }
 
 func newWatches(read func(ids []string) (map[string]*Voucher, error), log *slog.Logger) *watches {
@@ -86,8 +92,8 @@ func (ws *watches) add(ctx context.Context, current *Voucher) <-chan *Voucher {
 		w = &watch{latest: current, watchers: map[*watcher]struct{}{}}
 		ws.byID[current.ID] = w
 	}
-	newcomer := &watcher{mailbox: make(chan *Voucher, 1)}
-	newcomer.offer(w.latest, time.Now())
+	newcomer := &watcher{mailbox: make(chan *Voucher, 1), sent: w.latest, joined: time.Now()}
+	newcomer.mailbox <- w.latest
 	w.watchers[newcomer] = struct{}{}
 	context.AfterFunc(ctx, func() {
 		ws.mu.Lock()
@@ -119,7 +125,12 @@ func (ws *watches) poll() {
 			ws.log.Info("live stock has resumed")
 		}
 		failing = err != nil
-		ws.publish(watched, vouchers)
+		for i, d := range ws.update(watched, vouchers) {
+			if i > 0 && i%watchGroup == 0 {
+				time.Sleep(watchGroupPause)
+			}
+			d.deliver()
+		}
 	}
 }
 
@@ -131,7 +142,8 @@ func (ws *watches) nextRound() map[string]*watch {
 	return maps.Clone(ws.byID)
 }
 
-func (ws *watches) publish(watched map[string]*watch, vouchers map[string]*Voucher) {
+// update notes what was read, and returns what watchers are due.
+func (ws *watches) update(watched map[string]*watch, vouchers map[string]*Voucher) (due []delivery) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	now := time.Now()
@@ -141,9 +153,13 @@ func (ws *watches) publish(watched map[string]*watch, vouchers map[string]*Vouch
 			w.latest = v
 		}
 		for watcher := range w.watchers {
-			watcher.offer(w.latest, now)
+			if watcher.sent != w.latest && now.Sub(watcher.joined) >= watchInterval {
+				watcher.sent = w.latest
+				due = append(due, delivery{watcher.mailbox, w.latest})
+			}
 		}
 	}
+	return due
 }
 
 // differs relies on every other field changing only with the version.
@@ -151,15 +167,16 @@ func differs(a, b *Voucher) bool {
 	return a.Version != b.Version || a.Stock != b.Stock || a.HeldStock != b.HeldStock || a.Status != b.Status
 }
 
-// offer never blocks: it takes back a value that has not been collected.
-func (w *watcher) offer(v *Voucher, now time.Time) {
-	if v == w.sent || now.Sub(w.sentAt) < watchInterval {
-		return
-	}
+type delivery struct {
+	mailbox chan *Voucher
+	value   *Voucher
+}
+
+// deliver never blocks: it takes back a value that has not been collected.
+func (d delivery) deliver() {
 	select {
-	case <-w.mailbox:
+	case <-d.mailbox:
 	default:
 	}
-	w.mailbox <- v
-	w.sent, w.sentAt = v, now
+	d.mailbox <- d.value
 }

@@ -82,6 +82,26 @@ func TestWatchersShareOneReadPerRoundAndItStopsWithThem(t *testing.T) {
 	})
 }
 
+func TestACrowdOfWatchersIsWokenAGroupAtATime(t *testing.T) {
+	withShelf(t, func(t *testing.T, s *shelf) {
+		var crowd []<-chan *Voucher
+		for range 3 * watchGroup {
+			crowd = append(crowd, s.add(t.Context(), s.voucher("tea")))
+			<-crowd[len(crowd)-1]
+		}
+		for group, wait := range []time.Duration{watchInterval, watchGroupPause, watchGroupPause} {
+			s.after(wait, func() { s.stock = 1 })
+			woken := 0
+			for _, changes := range crowd {
+				woken += len(changes)
+			}
+			if want := (group + 1) * watchGroup; woken != want {
+				t.Errorf("%d watchers have the change, want %d", woken, want)
+			}
+		}
+	})
+}
+
 func TestSlowWatcherGetsOnlyTheLatestValueAndNoRepeats(t *testing.T) {
 	withShelf(t, func(t *testing.T, s *shelf) {
 		slow := s.add(t.Context(), s.voucher("tea"))

@@ -46,11 +46,15 @@ export async function countDown(client, id, onSecond) {
 export async function buy(client, id, requestId, onRetry) {
   for (let attempt = 1; ; attempt++) {
     let answer;
+    const call = new AbortController();
+    const patience = setTimeout(() => call.abort(), 15_000);
     try {
-      const context = { fetchOptions: { signal: AbortSignal.timeout(15_000) } };
+      const context = { fetchOptions: { signal: call.signal } };
       answer = (await client.mutate({ mutation: BUY, variables: { id, requestId }, context })).data.purchaseVoucher;
     } catch (error) {
       answer = { outcome: "NO_ANSWER", retryAfterMs: retryAfter(error) };
+    } finally {
+      clearTimeout(patience);
     }
     if (answer.retryAfterMs == null) return answer;
     if (attempt === 20) throw new Error("There is no final answer yet. Ask again later with the same requestId.");

@@ -1,8 +1,8 @@
 // What one page has seen of a sale: its stock over time, and its orders in each second.
 
 const keepMs = 300_000;
-// While values flow, each change happened within the server's last round.
-const roundMs = 300;
+// The server sends a change within this time, even to thousands of subscribers.
+const roundMs = 500;
 
 export class SaleHistory {
   /** Each has stock and taken, which changed between the times from and at. */
