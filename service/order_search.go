@@ -79,7 +79,7 @@ func (s *Service) Orders(ctx context.Context, caller access.Caller, filter Order
 		search.few = append(search.few, order.UserID(v.exact("userId", *filter.UserID, maxUserID)))
 	}
 	if reference := v.optionalLine("paymentReference", filter.PaymentReference, maxReference); reference != nil {
-		search.few = append(search.few, order.HasPaymentsWith(payment.Reference(*reference)))
+		search.few = append(search.few, paidWith(*reference))
 	}
 	if err := v.err(); err != nil {
 		return Page[Order]{}, err
@@ -142,4 +142,18 @@ func (o orderSearch) run(ctx context.Context, db *database.Session) ([]*ent.Orde
 	})
 	slices.SortFunc(rows, func(a, b *ent.Order) int { return bytes.Compare(b.ID[:], a.ID[:]) })
 	return rows[:min(len(rows), o.first+1)], err
+}
+
+func paidWith(reference string) predicate.Order {
+	return orderOf(payment.Table, payment.FieldOrderID, payment.Reference(reference))
+}
+
+// orderOf matches the order that a row of another table belongs to. ent's own
+// HasXWith asks each order in turn, which SQLite takes literally.
+func orderOf(table, orderColumn string, row func(*sql.Selector)) predicate.Order {
+	return func(s *sql.Selector) {
+		rows := sql.Dialect(s.Dialect()).Select(orderColumn).From(sql.Table(table))
+		row(rows)
+		s.Where(sql.In(s.C(order.FieldID), rows))
+	}
 }

@@ -39,7 +39,7 @@ func (s *Service) ConfirmRefund(ctx context.Context, caller access.Caller, refer
 	if reference = v.line("reference", reference, maxReference); v.err() != nil {
 		return nil, v.err()
 	}
-	return s.changePayment(ctx, caller, order.HasPaymentsWith(payment.Reference(reference)), reference, refund,
+	return s.changePayment(ctx, caller, paidWith(reference), reference, refund,
 		refuse(CodeNotFound, "reference", "There is no payment with this reference."))
 }
 

@@ -78,7 +78,8 @@ func (s *Service) UndoRedemption(ctx context.Context, caller access.Caller, even
 	if err := v.err(); err != nil {
 		return nil, err
 	}
-	target, err := s.locate(ctx, caller, order.HasEventsWith(event.ID(id), event.KindEQ(event.KindRedeemed)))
+	redeemed := event.And(event.ID(id), event.KindEQ(event.KindRedeemed))
+	target, err := s.locate(ctx, caller, orderOf(event.Table, event.FieldOrderID, redeemed))
 	if err != nil {
 		return nil, err
 	}

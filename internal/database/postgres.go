@@ -26,6 +26,10 @@ SET LOCAL idle_in_transaction_session_timeout = 2000;
 SET LOCAL lock_timeout = 1500;
 SET LOCAL synchronous_commit = on`
 
+// Snapshots read pages in the order of an index. Statistics that have not yet
+// seen a sale would have PostgreSQL gather and sort all of its orders instead.
+const postgresBeginSnapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_bitmapscan = off"
+
 // Keys of advisory locks, which are scoped to one database.
 const (
 	migrationLock = 0x766f7563_0001
@@ -46,7 +50,7 @@ func openPostgres(ctx context.Context, address string, options Options) (*DB, er
 			dialect:       dialect.Postgres,
 			place:         "PostgreSQL at " + net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))),
 			beginWrite:    postgresBeginWrite,
-			beginSnapshot: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+			beginSnapshot: postgresBeginSnapshot,
 			openAlone: func(ctx context.Context) (*sql.DB, func(), error) {
 				return openPostgresAlone(ctx, config)
 			},
