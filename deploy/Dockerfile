@@ -12,7 +12,7 @@ RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X $(go list -m)/internal/a
 FROM $BASE_IMAGE
 COPY --from=build /voucherd /usr/local/bin/voucherd
 # The default SQLite database and its key are made in the working directory.
-RUN install -d -o 65532 -g 65532 -m 700 /data
+RUN mkdir -m 700 /data && chown 65532:65532 /data
 WORKDIR /data
 VOLUME /data
 USER 65532:65532

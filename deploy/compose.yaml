@@ -56,7 +56,7 @@ services:
     profiles: [redis]
     image: redis:7-alpine
     # Locks last seconds, so nothing is saved, and none may be evicted.
-    command: [redis-server, --save, "", --maxmemory-policy, noeviction]
+    command: [redis-server, --save, "", --maxmemory-policy, noeviction, --protected-mode, "no"]
     healthcheck:
       test: [CMD, redis-cli, -e, ping]
       interval: 2s

@@ -3,7 +3,7 @@
 #
 # Writes an archive for each platform, and their checksums, to dist/VERSION.
 set -euo pipefail
-shopt -s nullglob
+shopt -s nullglob nocaseglob
 cd "$(dirname "$0")/.."
 
 version=${1-}
