@@ -109,7 +109,8 @@ func (a *Audit) checkHistory(o *ent.Order) {
 	status := firstStatus(o.PriceAmount)
 	money := map[uuid.UUID]payment.Status{}
 	for i, e := range o.Edges.Events {
-		before, allowed := status, false
+		var allowed bool
+		before := status
 		status, allowed = after(orderMoves, status, e.Kind)
 		if _, aboutMoney := paymentMoves[e.Kind]; allowed && aboutMoney {
 			if allowed = e.PaymentID != nil; allowed {

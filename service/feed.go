@@ -67,8 +67,9 @@ func (s *Service) OrderEvents(ctx context.Context, caller access.Caller, request
 	}
 	var v validation
 	v.pageSize(request.First)
-	from, ok := feedStart, true
+	from := feedStart
 	if request.After != nil {
+		var ok bool
 		if from, ok = parseFeedCursor(*request.After); !ok {
 			v.fail("after", "must be the endCursor of an earlier page of this list")
 		}

@@ -21,7 +21,7 @@ import (
 
 var (
 	modelSeed  = flag.Uint64("model.seed", 1, "seed of the random operations")
-	modelSteps = flag.Int("model.steps", 200, "number of random operations")
+	modelSteps = flag.Int("model.steps", 250, "number of random operations")
 )
 
 func TestRandomOperationsGetTheModelsAnswersAndKeepTheBooks(t *testing.T) {

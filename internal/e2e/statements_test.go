@@ -68,7 +68,7 @@ func (r *recorder) relay(replica net.Conn, address string) {
 		case 'B':
 			r.note(prepared[string(texts[1])])
 		}
-		if _, err := server.Write(append(header, body...)); err != nil {
+		if _, err := server.Write(slices.Concat(header, body)); err != nil {
 			return
 		}
 	}
