@@ -101,6 +101,7 @@ func (s *Service) Drain() {
 	s.purchases.Drain()
 	s.lookups.Drain()
 	s.changes.Drain()
+	s.codeLookups.Drain()
 }
 
 func newLRU[K comparable, V any](size int) *lru.Cache[K, V] {
