@@ -45,14 +45,14 @@ func (d *deployment) launch(replicas int, via string, flags ...string) {
 			}
 			address = u.String() + "&application_name=" + strconv.Itoa(number)
 		}
-		d.replicas = append(d.replicas, launch(d.t, append(flags, "--database="+address)...))
+		d.replicas = append(d.replicas, launch(d.t, append([]string{"--database=" + address}, flags...)...))
 	}
 }
 
 func (d *deployment) awaitServing() {
 	d.t.Helper()
-	for _, r := range d.replicas {
-		r.awaitServing()
+	for i, r := range d.replicas {
+		d.replicas[i] = r.serving()
 	}
 }
 

@@ -82,8 +82,7 @@ func TestSIGTERMFinishesRequestsAndFreesLocks(t *testing.T) {
 
 func TestDrainingReplicaIsNotReadyButStillServes(t *testing.T) {
 	t.Parallel()
-	r := launch(t, "--database=sqlite:"+filepath.Join(t.TempDir(), "drain.db"), "--drain-delay=10m")
-	r.awaitServing()
+	r := launch(t, "--database=sqlite:"+filepath.Join(t.TempDir(), "drain.db"), "--drain-delay=10m").serving()
 	await(t, "readiness", func() bool { return r.readiness() == http.StatusOK })
 	r.signal(syscall.SIGTERM)
 	await(t, "readiness to fail", func() bool { return r.readiness() == http.StatusServiceUnavailable })

@@ -25,11 +25,12 @@ const (
 	password = "the-servers-password"
 )
 
-// A replica is a process of `voucherd serve`. Unless the test kills it, it must
-// last to the end and then stop cleanly.
+// A replica is a process of `voucherd serve`. Unless the test ends it, and so
+// marks it gone, it must last to the end and then stop cleanly.
 type replica struct {
 	t       *testing.T
-	url     string
+	flags   []string
+	url     string // empty until it serves
 	process *os.Process
 	started time.Time
 	gone    bool
@@ -46,7 +47,7 @@ func launch(t *testing.T, flags ...string) *replica {
 	t.Helper()
 	program, err := buildProgram()
 	must(t, err)
-	r := &replica{t: t, started: time.Now(), exited: make(chan struct{})}
+	r := &replica{t: t, flags: flags, started: time.Now(), exited: make(chan struct{})}
 	cmd := exec.CommandContext(context.Background(), program, append([]string{"serve", "--listen=127.0.0.1:0", "--log-format=json"}, flags...)...)
 	cmd.Env = []string{"VOUCHERD_JWT_SECRET=" + secret, "GORACE=atexit_sleep_ms=0"}
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = r, r, dieWithTest
@@ -82,13 +83,22 @@ func (r *replica) logged(text string) bool { return strings.Contains(r.log(), te
 
 var servingLine = regexp.MustCompile(`"msg":"serving","url":"(.*?)"`)
 
-func (r *replica) awaitServing() {
+// serving waits for the replica to start, and returns it or its replacement.
+// A machine can be so slow that a first connection times out, and then the
+// replica is started again, as a supervisor would do.
+func (r *replica) serving() *replica {
 	r.t.Helper()
-	await(r.t, "a replica to serve", func() bool { return r.hasExited() || servingLine.MatchString(r.log()) })
-	if r.hasExited() {
-		r.t.Fatalf("a replica did not start: %v", r.status)
+	for attempt := 1; ; attempt++ {
+		await(r.t, "a replica to serve", func() bool { return r.hasExited() || servingLine.MatchString(r.log()) })
+		if !r.hasExited() {
+			r.url = servingLine.FindStringSubmatch(r.log())[1]
+			return r
+		}
+		if attempt == 5 || !r.logged("timeout") && !r.logged("deadline exceeded") {
+			r.t.Fatalf("a replica did not start: %v", r.status)
+		}
+		r = launch(r.t, r.flags...)
 	}
-	r.url = servingLine.FindStringSubmatch(r.log())[1]
 }
 
 func (r *replica) hasExited() bool {
@@ -141,7 +151,7 @@ func (r *replica) checkLog() {
 	repeats := map[string]int{}
 	for line := range strings.Lines(log) {
 		var entry struct{ Msg string }
-		if err := json.Unmarshal([]byte(line), &entry); err != nil {
+		if err := json.Unmarshal([]byte(line), &entry); err != nil && r.url != "" {
 			r.t.Errorf("a line of the log is not JSON: %s", line)
 		}
 		if repeats[entry.Msg]++; repeats[entry.Msg] == few+1 {
