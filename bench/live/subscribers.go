@@ -46,7 +46,7 @@ func subscribe(ctx context.Context, server *rig.Server, voucherID string, n int)
 }
 
 func (s *subscriber) join(ctx context.Context, url, voucherID string) (err error) {
-	s.conn, _, err = websocket.Dial(ctx, url, &websocket.DialOptions{Subprotocols: []string{"graphql-transport-ws"}}) //nolint:bodyclose // the socket owns it
+	s.conn, _, err = websocket.Dial(ctx, url, &websocket.DialOptions{Subprotocols: []string{"graphql-transport-ws"}})
 	if err != nil {
 		return err
 	}

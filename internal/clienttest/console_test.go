@@ -225,7 +225,10 @@ func TestConsoleFilesHaveAStrictPolicyAndTheirOwnType(t *testing.T) {
 		"": "text/html", "/main.js": "text/javascript", "/views/sale.js": "text/javascript", "/currencies.js": "text/javascript", "/theme.css": "text/css",
 		"/views": "", "/none.js": "", "/..%2fconsole.go": "",
 	} {
-		response := must(http.Get(r.URL + "/console" + path))
+		response, err := http.Get(r.URL + "/console" + path)
+		if err != nil {
+			t.Fatal(err)
+		}
 		_ = response.Body.Close()
 		policy := response.Header.Get("Content-Security-Policy")
 		switch {

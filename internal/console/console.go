@@ -63,7 +63,7 @@ func text(name string, content []byte) http.Handler {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Referrer-Policy", "no-referrer")
 		w.Header().Set("Cache-Control", "no-cache")
-		_, _ = w.Write(content)
+		_, _ = w.Write(content) //nolint:gosec // a request only chooses among embedded files
 	})
 }
 

@@ -88,6 +88,8 @@ var (
 
 // write sends the response and returns its status. A failed write means that
 // the client has gone, and there is nobody to tell.
+//
+//nolint:gosec // the body is JSON, and is never labelled as HTML
 func (r *response) write(w http.ResponseWriter, format *mediaType) int {
 	status := cmp.Or(r.status, http.StatusOK)
 	if format == eventStream && status != http.StatusOK {

@@ -22,7 +22,7 @@ func TestSocketCarriesChangesForHoursAndThenCompletes(t *testing.T) {
 		for _, title := range []string{"one", "two"} {
 			api.changes <- &testschema.Voucher{Title: title}
 			p.expect(`{"id":"a\"b","type":"next","payload":{"data":{"voucherChanged":{"title":"` + title + `"}}}}`)
-			time.Sleep(time.Hour)
+			time.Sleep(time.Hour + time.Second) // not on a heartbeat, since a pipe cannot carry pongs both ways at once
 		}
 		p.send(`{"type":"ping"}`).expect(`{"type":"pong"}`)
 		close(api.changes)

@@ -27,7 +27,10 @@ func TestEventSourceCanSubscribeWithGET(t *testing.T) {
 	withStreams(t, Config{}, func(t *testing.T, api *streamAPI) {
 		r := must(http.NewRequest(http.MethodGet, "http://test/graphql?query="+url.QueryEscape(watchTea), nil))
 		r.Header.Set("Accept", "text/event-stream")
-		response := must(api.client.Do(r))
+		response, err := api.client.Do(r)
+		if err != nil {
+			t.Fatal(err)
+		}
 		opening := must(io.ReadAll(io.LimitReader(response.Body, int64(len(eventOpening)))))
 		if string(opening) != eventOpening || response.Header.Get("Cache-Control") != "no-store" {
 			t.Errorf("got %q with %v", opening, response.Header)

@@ -89,7 +89,7 @@ func (h *handler) keepAlive(ctx context.Context, authorization []string, ping fu
 			return refusal
 		}
 		if ping() != nil {
-			return nil //nolint:nilerr // the subscriber has gone, and there is nobody to tell
+			return nil // the subscriber has gone, and there is nobody to tell
 		}
 	}
 }
