@@ -181,7 +181,7 @@ func (a *App) openService(ctx context.Context) (err error) {
 
 func (a *App) openAPI(ctx context.Context) error {
 	// The provider's keys must stay fresh while the server drains.
-	keys, stop := context.WithCancel(context.WithoutCancel(ctx))
+	keys, stop := context.WithCancel(context.WithoutCancel(ctx)) //nolint:gosec // stop is among the clean-ups
 	a.cleanUps = append(a.cleanUps, func() error { stop(); return nil })
 	verifier, err := a.config.newVerifier(keys, a.log)
 	if err != nil {

@@ -1,10 +1,12 @@
 package app
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -87,9 +89,8 @@ func (c Config) check() error {
 	require(c.MaxConnections >= 1, "--max-connections", "must be at least 1")
 	require(c.subscriptions() >= 0 && c.subscriptions() < max(1, c.MaxConnections), "--max-subscriptions", "must be at least 0 and below --max-connections")
 	require(c.DrainDelay >= 0, "--drain-delay", "must not be negative")
-	require((c.JWKSURL == "") == (c.JWTIssuer == "") && (c.JWKSURL == "") == (c.JWTAudience == ""),
-		"--jwks-url, --jwt-issuer and --jwt-audience", "set all three or none")
-	require((c.WebhookURL == "") == (c.WebhookSecret == ""), "--webhook-url and --webhook-secret", "set both or neither")
+	require(allOrNone(c.JWKSURL, c.JWTIssuer, c.JWTAudience), "--jwks-url, --jwt-issuer and --jwt-audience", "set all three or none")
+	require(allOrNone(c.WebhookURL, c.WebhookSecret), "--webhook-url and --webhook-secret", "set both or neither")
 	return errors.Join(problems...)
 }
 
@@ -99,6 +100,8 @@ func (c Config) subscriptions() int {
 	}
 	return *c.MaxSubscriptions
 }
+
+func allOrNone(values ...string) bool { return !slices.Contains(values, "") || cmp.Or(values...) == "" }
 
 // maxLockWait keeps a whole purchase inside the HTTP server's time limits.
 const maxLockWait = 10 * time.Second
