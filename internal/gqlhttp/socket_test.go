@@ -3,6 +3,7 @@ package gqlhttp
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -163,13 +164,14 @@ func TestCapCoversBothTransportsAndIdleSockets(t *testing.T) {
 }
 
 func TestSocketThatStopsReadingIsDropped(t *testing.T) {
-	for name, quiet := range map[string]bool{"by a write": false, "by a ping": true} {
+	for name, quiet := range map[string]bool{"by a write": false, "by a missing pong": true} {
 		t.Run(name, func(t *testing.T) {
 			withStreams(t, Config{}, func(_ *testing.T, api *streamAPI) {
 				p := api.dialDeaf(socketProtocol).send(`{"type":"connection_init"}`)
 				p.readOne()
 				p.subscribe("1", watchFed)
 				if quiet {
+					go func() { _, _ = io.Copy(io.Discard, api.wire) }() // as a network's buffers take a ping
 					time.Sleep(heartbeatInterval)
 				} else {
 					api.changes <- &testschema.Voucher{}

@@ -30,6 +30,8 @@ type streamAPI struct {
 	client   *http.Client
 	shutDown func()
 	arrivals chan net.Conn
+	// wire is the client's end of the latest connection.
+	wire net.Conn
 }
 
 func (api *streamAPI) Accept() (net.Conn, error) {
@@ -53,6 +55,7 @@ func withStreams(t *testing.T, cfg Config, test func(*testing.T, *streamAPI)) {
 		api.changes = make(chan *testschema.Voucher, 1)
 		api.client = &http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
 			near, far := net.Pipe()
+			api.wire = near
 			api.arrivals <- far
 			return near, nil
 		}}}
