@@ -55,3 +55,5 @@ verify:
 bench: servers
 	go run ./bench/sale
 	go run ./bench/locks
+	go run ./bench/lookups
+	go run ./bench/live

@@ -26,6 +26,16 @@ type commands struct {
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 
+// NewParser describes every command and flag, for Run and for the generated reference.
+func NewParser(options ...kong.Option) *kong.Kong {
+	return kong.Must(&commands{}, append(options,
+		kong.Name("voucherd"),
+		kong.Description("Sells a limited stock of vouchers to a crowd, over GraphQL."),
+		kong.DefaultEnvars("VOUCHERD"), app.WordFlags,
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	)...)
+}
+
 // A terminal is where a command writes: results to out, and all else to err.
 type terminal struct{ out, err io.Writer }
 
@@ -40,11 +50,7 @@ func Main() {
 // the arguments made no sense.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	helped := false
-	parser := kong.Must(&commands{},
-		kong.Name("voucherd"),
-		kong.Description("Sells a limited stock of vouchers to a crowd, over GraphQL."),
-		kong.DefaultEnvars("VOUCHERD"), app.WordFlags,
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	parser := NewParser(
 		kong.Writers(stdout, stderr), kong.Exit(func(int) { helped = true }),
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(terminal{out: stdout, err: stderr}),
 	)

@@ -23,7 +23,7 @@ var layout string
 func main() {
 	page := template.Must(template.New("cli.md").Funcs(template.FuncMap{"usage": usage, "prose": prose}).Parse(layout))
 	var text bytes.Buffer
-	if err := page.Execute(&text, cli.Model()); err != nil {
+	if err := page.Execute(&text, cli.NewParser().Model); err != nil {
 		log.Fatal(err)
 	}
 	if err := os.WriteFile("../../../docs/cli.md", text.Bytes(), 0o644); err != nil { //nolint:gosec // a source file
