@@ -26,7 +26,6 @@ import (
 	"github.com/voucherd/voucherd/internal/ratelimit"
 	"github.com/voucherd/voucherd/internal/telemetry"
 	"github.com/voucherd/voucherd/internal/webhook"
-	"github.com/voucherd/voucherd/locker"
 	"github.com/voucherd/voucherd/service"
 )
 
@@ -155,7 +154,7 @@ func (a *App) startTracing(ctx context.Context) error {
 func (a *App) openService(ctx context.Context) (err error) {
 	c := a.config
 	if c.Locks == nil {
-		if c.Locks, err = OpenLocks(ctx, c.Lock, locker.Config{TTL: c.LockTTL, Hooks: lockHooks(a.metrics, a.log)}); err != nil {
+		if c.Locks, err = a.openLocks(ctx); err != nil {
 			return err
 		}
 	}
@@ -173,7 +172,7 @@ func (a *App) openService(ctx context.Context) (err error) {
 	a.metrics.MustRegister(collectors.NewDBStatsCollector(readers, "readers"), collectors.NewDBStatsCollector(writers, "writers"))
 
 	a.Service = service.New(service.Config{
-		DB: db, Locks: c.Locks, LockWait: c.LockWait, SellWithoutLock: c.LockOutage == "continue",
+		DB: db, Locks: c.Locks, LockWait: c.LockWait, SellWithoutLock: c.sellsWithoutLock(),
 		Queue: c.Queue, Log: a.log, Metrics: a.metrics, Tracer: a.tracer,
 	})
 	return nil

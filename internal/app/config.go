@@ -101,6 +101,8 @@ func (c Config) subscriptions() int {
 	return *c.MaxSubscriptions
 }
 
+func (c Config) sellsWithoutLock() bool { return c.LockOutage == "continue" }
+
 func allOrNone(values ...string) bool { return !slices.Contains(values, "") || cmp.Or(values...) == "" }
 
 // maxLockWait keeps a whole purchase inside the HTTP server's time limits.

@@ -41,6 +41,18 @@ func OpenLocks(ctx context.Context, address string, config locker.Config) (locks
 	return locks, nil
 }
 
+// openLocks lets a replica that would sell through an outage start during one.
+func (a *App) openLocks(ctx context.Context) (locker.Locker, error) {
+	config := locker.Config{TTL: a.config.LockTTL, Hooks: lockHooks(a.metrics, a.log)}
+	open := func(ctx context.Context) (locker.Locker, error) { return OpenLocks(ctx, a.config.Lock, config) }
+	locks, err := open(ctx)
+	if errors.Is(err, locker.ErrUnavailable) && a.config.sellsWithoutLock() {
+		a.log.WarnContext(ctx, "starting without the lock service", "error", err)
+		return openLater(open), nil
+	}
+	return locks, err
+}
+
 func lockHooks(registerer prometheus.Registerer, log *slog.Logger) locker.Hooks {
 	with := promauto.With(registerer)
 	waits := with.NewHistogramVec(prometheus.HistogramOpts{

@@ -75,3 +75,17 @@ func TestSaleCanContinueThroughALockOutage(t *testing.T) {
 		}
 	})
 }
+
+func TestReplicaThatWouldContinueStartsDuringALockOutage(t *testing.T) {
+	onEachLockService(t, func(t *testing.T, locks lockService) {
+		locks.Kill()
+		d := deployWith(t, locks, "--lock-outage=continue")
+		r := d.replicas[0]
+		d.sellOne(r)
+		locks.Restart()
+		await(t, "the replica to take locks", func() bool {
+			d.sellOne(r)
+			return r.logged("the lock service is back")
+		})
+	})
+}

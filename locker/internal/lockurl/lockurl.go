@@ -12,6 +12,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"github.com/voucherd/voucherd/locker"
 )
 
 // A URL is scheme://[user:password@]host[:port][,host[:port]]...[/path][?query].
@@ -139,5 +141,10 @@ func Unreachable(service string, addrs []string, cause error) error {
 	if syscallErr, ok := errors.AsType[*os.SyscallError](cause); ok {
 		cause = syscallErr.Err
 	}
-	return fmt.Errorf("cannot reach %s at %s: %w", service, strings.Join(addrs, ","), cause)
+	return outageError{fmt.Errorf("cannot reach %s at %s: %w", service, strings.Join(addrs, ","), cause)}
 }
+
+// An outageError is also locker.ErrUnavailable, whose words would add nothing.
+type outageError struct{ error }
+
+func (e outageError) Unwrap() []error { return []error{e.error, locker.ErrUnavailable} }
