@@ -131,6 +131,10 @@ func feedAfter(ctx context.Context, db *database.Session, from feedPosition, wan
 		if err != nil {
 			return nil, err
 		}
+		// Reading on from a place that is not here would skip whatever comes to precede it.
+		if from != feedStart && (len(entries) == 0 || entries[0].ID != from.entry || entries[0].Round != from.round) {
+			return nil, refuse(CodeInvalid, "after", "after is not a place in this database's feed, as happens after a restore. Start again with no cursor.")
+		}
 		for _, entry := range entries {
 			all := refsOf(entry)
 			if entry.ID == from.entry {

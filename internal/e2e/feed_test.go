@@ -120,3 +120,14 @@ func TestFeedPagesCanEndInsideABatch(t *testing.T) {
 		}
 	})
 }
+
+func TestCursorFromAfterTheBackupIsRefusedOnceRestored(t *testing.T) {
+	private(t, bothDatabases, func(w *world) {
+		w.launch()
+		w.sell(w.newVoucher(1), 1)
+		f := &follower{client: w.payments}
+		f.catchUp(100)
+		w.exec(`DELETE FROM feed_entries`)
+		contains(w, w.payments.send(feedQuery, object{"after": f.cursor}).body, "BAD_USER_INPUT", "Start again with no cursor")
+	})
+}
