@@ -13,6 +13,7 @@ import (
 // CodeCheck is what a cashier may know about a code.
 type CodeCheck struct {
 	Voucher     *Voucher
+	FaceValue   *Money
 	Redeemable  bool
 	OrderStatus order.Status
 	RedeemedAt  *time.Time
@@ -20,7 +21,7 @@ type CodeCheck struct {
 }
 
 func newCodeCheck(o *ent.Order, v *Voucher, now time.Time) *CodeCheck {
-	check := &CodeCheck{Voucher: v, Redeemable: redeemable(o, now), OrderStatus: o.Status}
+	check := &CodeCheck{Voucher: v, FaceValue: storedMoney(o.FaceAmount, o.FaceCurrency), Redeemable: redeemable(o, now), OrderStatus: o.Status}
 	if e := redemption(o); e != nil {
 		check.RedeemedAt, check.RedeemedBy = &e.At, e.Actor
 	}

@@ -538,6 +538,8 @@ extend type Mutation {
 type CodeCheck {
   "The voucher as it is now."
   voucher: Voucher!
+  "What the code is worth: the face value when it was bought, which the voucher may no longer have."
+  faceValue: Money
   "Whether the code can be redeemed now."
   redeemable: Boolean!
   "The status of the code's order."
@@ -710,6 +712,8 @@ func (ec *executionContext) childFields_CodeCheck(ctx context.Context, field gra
 	switch field.Name {
 	case "voucher":
 		return ec.fieldContext_CodeCheck_voucher(ctx, field)
+	case "faceValue":
+		return ec.fieldContext_CodeCheck_faceValue(ctx, field)
 	case "redeemable":
 		return ec.fieldContext_CodeCheck_redeemable(ctx, field)
 	case "orderStatus":
@@ -1613,6 +1617,38 @@ func (ec *executionContext) fieldContext_CodeCheck_voucher(_ context.Context, fi
 		IsResolver: false,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_Voucher(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _CodeCheck_faceValue(ctx context.Context, field graphql.CollectedField, obj *service.CodeCheck) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_CodeCheck_faceValue(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.FaceValue, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *service.Money) graphql.Marshaler {
+			return ec.marshalOMoney2ᚖgithubᚗcomᚋvoucherdᚋvoucherdᚋserviceᚐMoney(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_CodeCheck_faceValue(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "CodeCheck",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Money(ctx, field)
 		},
 	}
 	return fc, nil
@@ -5812,6 +5848,11 @@ func (ec *executionContext) _CodeCheck(ctx context.Context, sel ast.SelectionSet
 		case "voucher":
 			out.Values[i] = ec._CodeCheck_voucher(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "faceValue":
+			out.Values[i] = ec._CodeCheck_faceValue(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		case "redeemable":

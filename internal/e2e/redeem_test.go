@@ -160,3 +160,13 @@ func TestCodeReachesOnlyItsBuyer(t *testing.T) {
 		}
 	})
 }
+
+func TestTillSeesTheFaceValueThatWasBought(t *testing.T) {
+	shared(t, bothDatabases, func(w *world) {
+		v := w.newVoucher(1, object{"faceValue": object{"amount": 2000, "currency": "USD"}})
+		o, _ := w.paidOrder(v)
+		w.ok(w.admin.update(v, object{"faceValue": object{"amount": 5000, "currency": "USD"}}))
+		answer := w.cashier.send(`query($code: String!) { checkCode(code: $code) { faceValue { amount } } }`, object{"code": o.Code})
+		contains(w, answer.body, `"amount":2000`)
+	})
+}

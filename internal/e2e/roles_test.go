@@ -76,7 +76,7 @@ var fieldRules = []struct{ typeName, fields, seenBy string }{
 	{"Payment", "reference order amount status receivedAt", handlers},
 	{"PaymentConnection", "nodes pageInfo", "admin payments support"},
 	{"PaymentPayload", "payment userErrors", "admin payments"},
-	{"CodeCheck", "voucher redeemable orderStatus redeemedAt redeemedBy", "admin cashier"},
+	{"CodeCheck", "voucher faceValue redeemable orderStatus redeemedAt redeemedBy", "admin cashier"},
 	{"RedeemCodePayload", "check userErrors", "admin cashier"},
 }
 

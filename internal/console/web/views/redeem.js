@@ -1,11 +1,12 @@
 import { mutate, newID, query, userErrors } from "../api.js";
 import { h, show } from "../dom.js";
 import { field, form } from "../forms.js";
+import { formatMoney } from "../numbers.js";
 import { user } from "../session.js";
 import { time } from "../time.js";
 import { facts, title, words } from "../widgets.js";
 
-const checkFields = "redeemable orderStatus redeemedAt redeemedBy voucher { title description }";
+const checkFields = "redeemable orderStatus redeemedAt redeemedBy faceValue { amount currency } voucher { title description }";
 const checkCode = `query($code: String!) { checkCode(code: $code) { ${checkFields} } }`;
 const redeemCode = `mutation($code: String!, $requestId: String!) {
   redeemCode(code: $code, requestId: $requestId) { check { ${checkFields} } ${userErrors} }
@@ -60,10 +61,10 @@ function refusal(found) {
   return `Not valid: ${words(found.orderStatus).toLowerCase()}`;
 }
 
-// The voucher's face value is left out: it may have been edited since this order was made.
 const summary = (tone, verdict, found) => [
   h("h2", { class: `verdict ${tone}` }, verdict),
   found && h("p", {}, h("strong", {}, found.voucher.title)),
   found?.voucher.description && h("p", { class: "prose muted" }, found.voucher.description),
+  found?.faceValue && facts(["Worth", formatMoney(found.faceValue)]),
   found?.redeemedAt && facts(["Used", time(found.redeemedAt)], ["Cashier", found.redeemedBy]),
 ];
