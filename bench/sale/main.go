@@ -26,6 +26,7 @@ type settings struct {
 	duration time.Duration
 	only     string
 	profile  string
+	chart    string
 }
 
 func main() {
@@ -36,6 +37,7 @@ func main() {
 	flag.DurationVar(&s.duration, "duration", 3*time.Second, "length of one turn")
 	flag.StringVar(&s.only, "only", "", "measure only the setups whose names match this regular expression")
 	flag.StringVar(&s.profile, "cpuprofile", "", "write the server's CPU profile for the last turn to this file")
+	flag.StringVar(&s.chart, "chart", "", "write a chart of the main results to this SVG file")
 	flag.Parse()
 	if err := run(s); err != nil {
 		fmt.Fprintln(os.Stderr, "sale:", err)
@@ -74,5 +76,8 @@ func run(s settings) error {
 			turns[setup.name] = append(turns[setup.name], t)
 		}
 	}
-	return report(os.Stdout, chosen, turns)
+	if err := report(os.Stdout, chosen, turns); err != nil || s.chart == "" {
+		return err
+	}
+	return writeChart(s.chart, turns)
 }
