@@ -242,3 +242,27 @@ func TestCloseReportsLocksThatItCouldNotFree(t *testing.T) {
 		expectElapsed(t, start, locker.DefaultTimeout)
 	})
 }
+
+// Each failed try leaves a release to be retried, so the queue grows by itself.
+func TestServerThatFailsQuicklyIsReportedInTimeHoweverLongTheQueue(t *testing.T) {
+	simulate(t, locker.Config{TTL: 5 * time.Second}, func(t *testing.T, p, _ *process) {
+		p.suffer(func(context.Context, []locker.Op, func() error) error {
+			time.Sleep(200 * time.Millisecond)
+			return errDown
+		})
+		var trying sync.WaitGroup
+		waits := make([]time.Duration, 6000)
+		for i := range waits {
+			trying.Go(func() {
+				time.Sleep(time.Duration(i) * time.Millisecond / 2)
+				start := time.Now()
+				expect(t, p.try(fmt.Sprint(i)), locker.ErrUnavailable)
+				waits[i] = time.Since(start)
+			})
+		}
+		trying.Wait()
+		if longest := slices.Max(waits); longest > locker.DefaultTimeout {
+			t.Errorf("a caller waited %v", longest)
+		}
+	})
+}

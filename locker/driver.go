@@ -77,7 +77,7 @@ type Result struct {
 	Remaining time.Duration
 	// Err fails this op alone.
 	Err error
-	// Unsent tells that a failed op certainly did not reach the server, so
-	// there is nothing to undo.
+	// Unsent tells that a failed op certainly was not carried out, so there
+	// is nothing to undo.
 	Unsent bool
 }

@@ -2,7 +2,6 @@ package locker
 
 import (
 	"context"
-	"errors"
 	"fmt"
 )
 
@@ -40,8 +39,10 @@ func (l *Lock) Held(ctx context.Context) (bool, error) {
 	m.mu.Unlock()
 
 	result, err := check.Wait(ctx)
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	switch {
-	case errors.Is(context.Cause(l.Context()), ErrLost):
+	case a.state != held:
 		return false, nil
 	case ctx.Err() != nil:
 		return false, contextError(ctx)

@@ -196,3 +196,31 @@ func TestDoReleasesAndReportsBothErrors(t *testing.T) {
 		_ = locker.Do(t.Context(), p, "a", func(context.Context) error { panic("bug") })
 	})
 }
+
+func TestHeldIsNotSwayedByTheLossOfAnOuterLock(t *testing.T) {
+	simulate(t, locker.Config{}, func(t *testing.T, p, _ *process) {
+		outer := p.take("outer", locker.Lease(time.Second))
+		inner, err := p.Acquire(outer.Context(), "inner")
+		expect(t, err, nil)
+		<-inner.Context().Done()
+		if held, err := inner.Held(t.Context()); !held || err != nil {
+			t.Errorf("Held = %v, %v for a lock that is still renewed", held, err)
+		}
+	})
+}
+
+func TestCloseWaitsForAReleaseThatIsUnderWay(t *testing.T) {
+	simulate(t, locker.Config{}, func(t *testing.T, p, rival *process) {
+		lock := p.take("a")
+		p.suffer(func(_ context.Context, _ []locker.Op, apply func() error) error {
+			time.Sleep(100 * time.Millisecond)
+			return apply()
+		})
+		var releasing sync.WaitGroup
+		releasing.Go(func() { expect(t, lock.Release(t.Context()), nil) })
+		synctest.Wait()
+		expect(t, p.Close(), nil)
+		rival.take("a")
+		releasing.Wait()
+	})
+}

@@ -23,8 +23,8 @@ type request struct {
 
 type call = batch.Call[request, Result]
 
-// A stall is a round trip that failed slowly. The calls that queued up behind
-// it fail with it, or each would wait out the timeouts of all before it.
+// A stall is a round trip that failed slowly, or after a long wait in the queue.
+// The calls behind it fail with it, or each would wait out all failures before it.
 type stall struct {
 	ended time.Time
 	err   error
@@ -63,7 +63,7 @@ func (m *manager) roundTrip(shard string, calls []*call) error {
 
 	m.mu.Lock()
 	defer m.unlock()
-	if err != nil && now.Sub(sent) >= m.config.Timeout/2 {
+	if err != nil && now.Sub(calls[0].Request.queued) >= m.config.Timeout/2 {
 		m.stalls[shard] = stall{now, err}
 	}
 	for i, c := range calls {

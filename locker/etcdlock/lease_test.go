@@ -159,3 +159,31 @@ func TestLateRenewalDoesNotMoveALockBackToARetiredLease(t *testing.T) {
 		t.Errorf("the lock is on lease %x; the retired one is %x", got, late.lease.id)
 	}
 }
+
+// etcd restarts every lease when it comes back, however long it was away.
+func TestKeyThatWasNeverReleasedExpiresAfterAnOutage(t *testing.T) {
+	t.Parallel()
+	url, name := testenv.Etcd(t), rand.Text()
+	client, link := plainClient(t, url), testenv.Proxy(t, url)
+	d := connect(t, link.URL).(*driver)
+	defer d.Close()
+	op := func(kind locker.OpKind, name string) locker.Op {
+		return locker.Op{Kind: kind, Name: name, Owner: "o", Lease: steady.TTL}
+	}
+	expect(t, d.Apply(t.Context(), []locker.Op{op(locker.OpAcquire, name)}), nil)
+
+	// The release travels with an acquire, whose keep-alive fails before either is sent.
+	d.shared.current.refreshed = time.Now().Add(-steady.TTL)
+	link.Cut()
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if d.Apply(ctx, []locker.Op{op(locker.OpRelease, name), op(locker.OpAcquire, name+"during")}) == nil {
+		t.Fatal("the release got through")
+	}
+	link.Heal()
+
+	expect(t, d.Apply(t.Context(), []locker.Op{op(locker.OpAcquire, name+"after")}), nil)
+	if leaseOf(t, client, name) == leaseOf(t, client, name+"after") {
+		t.Error("later locks keep the abandoned key alive")
+	}
+}

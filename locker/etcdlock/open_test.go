@@ -64,6 +64,17 @@ func TestURLCarriesTLSAndAPassword(t *testing.T) {
 	_, err = open(t, url, steady).Acquire(ctx, "forbidden")
 	expect(t, err, rpctypes.ErrPermissionDenied)
 
+	// A forbidden name fails alone, and leaves nothing to undo.
+	driver := connect(t, url)
+	defer driver.Close()
+	var ops []locker.Op
+	for _, name := range []string{"lock:c", "forbidden", "lock:d"} {
+		ops = append(ops, locker.Op{Kind: locker.OpAcquire, Name: name, Owner: "o", Lease: steady.TTL})
+	}
+	if err := driver.Apply(ctx, ops); err != nil || !ops[0].OK || ops[1].Err == nil || !ops[1].Unsent || !ops[2].OK {
+		t.Errorf("got %+v, %v", ops, err)
+	}
+
 	// A restart forgets the token that the password was exchanged for.
 	lock = take(t, locks, "lock:b", locker.Fenced())
 	server.Restart()

@@ -57,11 +57,16 @@ func (t *transaction) commit(ctx context.Context) {
 		t.shared.retire()
 		err = t.run(ctx)
 	}
-	if t.inDoubt {
+	if t.inDoubt || err != nil {
 		// A key that nobody holds may now be on the lease, or may yet land there.
 		t.shared.retire()
 	}
-	if err != nil {
+	if errors.Is(err, rpctypes.ErrPermissionDenied) && len(t.ops) > 1 {
+		// One forbidden name refuses the whole request, so it is searched out.
+		for half := range slices.Chunk(t.ops, (len(t.ops)+1)/2) {
+			(&transaction{driver: t.driver, ops: half, began: t.began, inDoubt: t.inDoubt}).commit(ctx)
+		}
+	} else if err != nil {
 		for _, op := range t.ops {
 			op.Err, op.Unsent = err, !t.inDoubt
 		}
@@ -76,7 +81,7 @@ func (t *transaction) run(ctx context.Context) (err error) {
 	}
 	return persist(ctx, t.client, func(ctx context.Context) error {
 		err := t.attempt(ctx)
-		if err != nil && !errors.Is(rpctypes.Error(err), rpctypes.ErrLeaseNotFound) {
+		if err := rpctypes.Error(err); err != nil && !errors.Is(err, rpctypes.ErrLeaseNotFound) && !errors.Is(err, rpctypes.ErrPermissionDenied) {
 			t.inDoubt = true
 		}
 		return err

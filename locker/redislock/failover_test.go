@@ -166,6 +166,71 @@ func TestLockAndItsWaiterFollowASlotToAnotherNode(t *testing.T) {
 	lockertest.Eventually(t, "the release is heard", func() bool { return wakes.Load() > before })
 }
 
+// addReplica starts a further node, and returns once it follows primary.
+func addReplica(t *testing.T, cluster *testenv.RedisShards, primary *testenv.Private) *testenv.Private {
+	spare := testenv.PrivateRedis(t)
+	spare.Kill() // its port stays reserved, for the cluster's bus
+	_, busPort, _ := strings.Cut(spare.Addr, ":")
+	replica := testenv.PrivateRedis(t, "--cluster-enabled", "yes", "--cluster-port", busPort)
+	host, port, _ := strings.Cut(replica.Addr, ":")
+	for _, node := range cluster.Nodes {
+		client := plainNode(t, node)
+		expect(t, client.ConfigSet(t.Context(), "repl-diskless-sync-delay", "0").Err(), nil)
+		expect(t, client.Do(t.Context(), "cluster", "meet", host, port, busPort).Err(), nil)
+	}
+	leader, follower := plainNode(t, primary), plainNode(t, replica)
+	lockertest.Eventually(t, "the replica has met every node", func() bool {
+		return strings.Contains(follower.ClusterInfo(t.Context()).Val(), "cluster_state:ok")
+	})
+	expect(t, follower.ClusterReplicate(t.Context(), leader.ClusterMyID(t.Context()).Val()).Err(), nil)
+	lockertest.Eventually(t, "the replica is in step", func() bool {
+		return strings.Contains(follower.Info(t.Context(), "replication").Val(), "master_link_status:up")
+	})
+	return replica
+}
+
+func TestReplicatedLockAndItsWaiterSurviveAClusterFailover(t *testing.T) {
+	t.Parallel()
+	cluster := testenv.RedisCluster(t)
+	primary := cluster.Nodes[0]
+	replica := addReplica(t, cluster, primary)
+	ctx, driver := t.Context(), connect(t, cluster.URL)
+	waiter := locker.New(driver, hasty)
+	defer waiter.Close()
+	takeOnceReachable(t, waiter, "first")
+	name := nameOn(driver, primary)
+	lock := takeOnceReachable(t, open(t, cluster.URL+"?wait_replicas=1", steady), name, locker.Fenced())
+
+	var next *locker.Lock
+	waited := make(chan error, 1)
+	go func() {
+		var err error
+		for err = locker.ErrUnavailable; errors.Is(err, locker.ErrUnavailable); {
+			next, err = waiter.Acquire(ctx, name, locker.Wait(2*time.Minute), locker.Fenced())
+		}
+		waited <- err
+	}()
+	listensOn := func(node *testenv.Private) func() bool {
+		client := plainNode(t, node)
+		return func() bool { return client.PubSubShardNumSub(ctx, releaseChannel(name)).Val()[releaseChannel(name)] == 1 }
+	}
+	lockertest.Eventually(t, "the waiter listens", listensOn(primary))
+
+	// A vote would first wait out the cluster's node timeout.
+	primary.Kill()
+	expect(t, plainNode(t, replica).Do(ctx, "cluster", "failover", "takeover").Err(), nil)
+	lockertest.Eventually(t, "the waiter listens on the new primary", listensOn(replica))
+	lockertest.Eventually(t, "the holder finds its lock on the new primary", func() bool {
+		held, _ := lock.Held(ctx)
+		return held
+	})
+	expect(t, lock.Release(ctx), nil)
+	expect(t, <-waited, nil)
+	if next.Token() <= lock.Token() {
+		t.Errorf("token %d came after %d", next.Token(), lock.Token())
+	}
+}
+
 func plainNode(t *testing.T, node *testenv.Private) *redis.Client {
 	return plainClient(t, node.URL+"?read_timeout=1m").(*redis.Client)
 }

@@ -96,6 +96,22 @@ func TestURLCarriesTLSUserDatabaseAndPoolSize(t *testing.T) {
 	expectRefusal(t, "rediss://locks:top%2Fsecret@"+server.Addr, "certificate")
 }
 
+func TestForbiddenNameFailsAloneAndLeavesNothingToUndo(t *testing.T) {
+	t.Parallel()
+	server := testenv.PrivateRedis(t, strings.Fields("--user locks on >secret ~lock:* +@all")...)
+	driver := connect(t, "redis://locks:secret@"+server.Addr+"?read_timeout=1m")
+	defer driver.Close()
+	for range 2 { // before Redis knows the script, and after
+		var ops []locker.Op
+		for _, name := range []string{"lock:a", "forbidden", "lock:b"} {
+			ops = append(ops, locker.Op{Kind: locker.OpAcquire, Name: name, Owner: "o", Lease: steady.TTL})
+		}
+		if err := driver.Apply(t.Context(), ops); err != nil || !ops[0].OK || ops[1].Err == nil || !ops[1].Unsent || !ops[2].OK {
+			t.Errorf("got %+v, %v", ops, err)
+		}
+	}
+}
+
 func TestRedisAndItsSentinelsHaveSeparatePasswords(t *testing.T) {
 	t.Parallel()
 	primary := testenv.PrivateRedis(t, "--requirepass", "redis-secret")

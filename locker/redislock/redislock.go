@@ -110,19 +110,9 @@ func (d *driver) apply(ctx context.Context, ops []locker.Op) error {
 	if d.cluster != nil {
 		opsPerCall = 1
 	}
-	var calls []*scriptCall
-	for part := range slices.Chunk(ops, opsPerCall) {
-		calls = append(calls, newScriptCall(ctx, part, d.cluster != nil, false))
+	for calls := d.prepare(ctx, ops, opsPerCall); len(calls) > 0; calls = d.secondTries(ctx, calls) {
+		d.send(ctx, calls)
 	}
-	d.send(ctx, calls)
-
-	var forgotten []*scriptCall
-	for _, c := range calls {
-		if redis.HasErrorPrefix(c.cmd.Err(), "NOSCRIPT") {
-			forgotten = append(forgotten, newScriptCall(ctx, c.ops, d.cluster != nil, true))
-		}
-	}
-	d.send(ctx, forgotten)
 
 	if !slices.ContainsFunc(ops, func(op locker.Op) bool { return op.Err == nil }) {
 		return ops[0].Err
@@ -132,6 +122,27 @@ func (d *driver) apply(ctx context.Context, ops []locker.Op) error {
 		d.awaitReplicas(ctx, ops)
 	}
 	return nil
+}
+
+func (d *driver) prepare(ctx context.Context, ops []locker.Op, opsPerCall int) (calls []*scriptCall) {
+	for part := range slices.Chunk(ops, opsPerCall) {
+		calls = append(calls, newScriptCall(ctx, part, d.cluster != nil, false))
+	}
+	return calls
+}
+
+// secondTries replaces the calls that Redis did not run, but would in another form.
+func (d *driver) secondTries(ctx context.Context, calls []*scriptCall) (again []*scriptCall) {
+	for _, c := range calls {
+		switch err := c.cmd.Err(); {
+		case err == nil:
+		case redis.HasErrorPrefix(err, "NOSCRIPT"):
+			again = append(again, newScriptCall(ctx, c.ops, d.cluster != nil, true))
+		case redis.IsPermissionError(err) && len(c.ops) > 1: // so that a forbidden name fails alone
+			again = append(again, d.prepare(ctx, c.ops, 1)...)
+		}
+	}
+	return again
 }
 
 // send makes one round trip. Errors are recorded with the ops.

@@ -91,8 +91,10 @@ func letter(op *locker.Op) byte {
 // record sets the result of each op from the reply.
 func (c *scriptCall) record() {
 	reply, err := c.cmd.Result()
+	// Redis checks a user's rights to the keys before it runs the script.
+	unsent := c.plan.sends == 0 || c.plan.sends == 1 && err != nil && redis.IsPermissionError(err)
 	for i := range c.ops {
-		c.ops[i].Result = locker.Result{OK: err == nil, Err: err, Unsent: c.plan.sends == 0}
+		c.ops[i].Result = locker.Result{OK: err == nil, Err: err, Unsent: unsent}
 	}
 	if err != nil {
 		return
