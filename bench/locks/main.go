@@ -2,7 +2,8 @@
 // local Redis and etcd servers with stock settings.
 //
 // Contenders take turns within each round, so that a change in the machine's
-// load touches all alike. Figures are medians over the rounds.
+// load touches all alike. Rates are medians over the rounds, and each ratio is
+// the median of the rounds' own ratios.
 package main
 
 import (
@@ -29,8 +30,8 @@ type settings struct {
 
 func main() {
 	var s settings
-	flag.IntVar(&s.rounds, "rounds", 7, "turns for each contender")
-	flag.DurationVar(&s.duration, "duration", 300*time.Millisecond, "length of one turn")
+	flag.IntVar(&s.rounds, "rounds", 11, "turns for each contender")
+	flag.DurationVar(&s.duration, "duration", 200*time.Millisecond, "length of one turn")
 	flag.StringVar(&s.only, "only", "", "measure only redis or etcd")
 	flag.StringVar(&s.profile, "cpuprofile", "", "write a CPU profile to this file")
 	flag.Parse()
@@ -108,10 +109,13 @@ func (v service) compare(ctx context.Context, s settings) error {
 		}
 	}
 	// With one goroutine the rates are close, so the turns are many and short.
-	if err := takeTurns(ctx, rows, s.rounds*6, s.duration/6, (*row).measureAlone); err != nil {
+	if err := takeTurns(ctx, rows, s.rounds*8, s.duration/8, (*row).measureAlone); err != nil {
 		return err
 	}
 	if err := takeTurns(ctx, rows, s.rounds, s.duration, (*row).measureCrowded); err != nil {
+		return err
+	}
+	if err := takeTurns(ctx, rows, handOverRounds, settleTime, (*row).measureHandOver); err != nil {
 		return err
 	}
 	held, err := measureHolding(ctx, v.open, server.URL)

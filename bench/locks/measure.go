@@ -19,7 +19,7 @@ type row struct {
 	library
 	clients [2]client
 
-	alone, crowded []float64 // pairs of lock and unlock per second
+	alone, crowded []float64 // pairs of lock and unlock per second, by round
 	handOver       []float64 // microseconds
 }
 
@@ -31,19 +31,8 @@ func (r *row) measureAlone(ctx context.Context, duration time.Duration) error {
 
 func (r *row) measureCrowded(ctx context.Context, duration time.Duration) error {
 	crowded, err := throughput(ctx, r.clients[0], crowd, duration)
-	if err != nil {
-		return err
-	}
 	r.crowded = append(r.crowded, crowded)
-
-	for start := time.Now(); time.Since(start) < duration/4; {
-		took, err := handOver(ctx, r.clients[0], r.clients[1])
-		if err != nil {
-			return err
-		}
-		r.handOver = append(r.handOver, float64(took.Microseconds()))
-	}
-	return nil
+	return err
 }
 
 // takeTurns measures each library in each round, with a different one going first.
@@ -93,28 +82,4 @@ func throughput(ctx context.Context, c client, goroutines int, duration time.Dur
 	}
 	err := group.Wait()
 	return float64(pairs.Load()) / time.Since(start).Seconds(), err
-}
-
-// handOver returns the time from the holder's call of unlock until a waiter in
-// another client has the lock.
-func handOver(ctx context.Context, holder, waiter client) (time.Duration, error) {
-	name := newName()
-	unlock, err := holder.lock(ctx, name)
-	if err != nil {
-		return 0, err
-	}
-	var acquired time.Time
-	var group errgroup.Group
-	group.Go(func() error {
-		unlock, err := waiter.lock(ctx, name)
-		if acquired = time.Now(); err != nil {
-			return err
-		}
-		return unlock()
-	})
-	time.Sleep(10 * time.Millisecond) // for the waiter to be refused and settle down
-	released := time.Now()
-	group.Go(unlock)
-	err = group.Wait()
-	return acquired.Sub(released), err
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"text/tabwriter"
 	"time"
@@ -28,16 +29,25 @@ func report(out io.Writer, service string, rows []row, held holdingCost) error {
 		}
 		fmt.Fprintf(table, "%s / %s\t%.2fx\ttarget %gx\t%s\n", ours.name, what, ratio, target, outcome)
 	}
-	var bestAlone float64
+	againstBest := math.Inf(1)
 	for _, rival := range rows[1:] {
-		verdict(fmt.Sprintf("%s, %d goroutines", rival.name, crowd), median(ours.crowded)/median(rival.crowded), rival.target)
-		bestAlone = max(bestAlone, median(rival.alone))
+		verdict(fmt.Sprintf("%s, %d goroutines", rival.name, crowd), medianRatio(ours.crowded, rival.crowded), rival.target)
+		againstBest = min(againstBest, medianRatio(ours.alone, rival.alone))
 	}
-	verdict("best rival, 1 goroutine", median(ours.alone)/bestAlone, aloneTarget)
+	verdict("best rival, 1 goroutine", againstBest, aloneTarget)
 
 	fmt.Fprintf(table, "\n%s holding %d locks: %d bytes each, %d more goroutines, %v of CPU to renew them all\n\n",
 		ours.name, heldLocks, held.bytesPerLock, held.goroutines, held.cpuPerRenewal.Round(100*time.Microsecond))
 	return table.Flush()
+}
+
+// medianRatio compares round by round, since a machine's speed drifts between them.
+func medianRatio(ours, theirs []float64) float64 {
+	ratios := make([]float64, len(ours))
+	for round := range ratios {
+		ratios[round] = ours[round] / theirs[round]
+	}
+	return median(ratios)
 }
 
 func median(samples []float64) float64 {
