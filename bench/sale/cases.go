@@ -12,6 +12,8 @@ type setup struct {
 	connections int
 	replicas    int
 	soldOut     bool
+	// long turns give queues and memory the time to level off.
+	long bool
 	// stored starts from a database that holds a million orders.
 	stored    bool
 	query     string
@@ -71,9 +73,9 @@ var setups = []setup{
 	{name: "rs256", beside: identityProvider},
 	{name: "webhook", beside: webhookReceiver},
 	{name: "10000-expire", beside: massExpiry},
-	{name: "5000-connections", connections: 5000},
-	{name: "slow-disk", sql: slowDiskSQL, connections: 2048},
-	{name: "slow-disk/10x-load", sql: slowDiskSQL, connections: 9000, perSecond: 20_000},
+	{name: "5000-connections", connections: 5000, long: true},
+	{name: "slow-disk", sql: slowDiskSQL, connections: 2048, long: true},
+	{name: "slow-disk/10x-load", sql: slowDiskSQL, connections: 9000, perSecond: 20_000, long: true},
 }
 
 // A comparison divides one setup's rate by another's. A rate is of committed

@@ -33,8 +33,8 @@ func main() {
 	rig.ServeIfChild(map[string]rig.Design{"ceiling": ceiling, "textbook": textbook, "stream": stream})
 
 	var s settings
-	flag.IntVar(&s.rounds, "rounds", 5, "turns for each setup")
-	flag.DurationVar(&s.duration, "duration", 3*time.Second, "length of one turn")
+	flag.IntVar(&s.rounds, "rounds", 7, "turns for each setup")
+	flag.DurationVar(&s.duration, "duration", 2*time.Second, "length of one turn")
 	flag.StringVar(&s.only, "only", "", "measure only the setups whose names match this regular expression")
 	flag.StringVar(&s.profile, "cpuprofile", "", "write the server's CPU profile for the last turn to this file")
 	flag.StringVar(&s.chart, "chart", "", "write a chart of the main results to this SVG file")

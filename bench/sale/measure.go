@@ -51,6 +51,9 @@ func (b *bench) measure(ctx context.Context, s setup) (t turn, err error) {
 		Buyers: b.buyers[warmUpBuyers:], Connections: s.connections, Duration: b.duration,
 		PerSecond: s.perSecond, Query: s.query, Persisted: s.persisted,
 	}
+	if s.long {
+		load.Duration *= 2
+	}
 	var side show
 	if s.beside != nil {
 		if side, err = s.beside(b, st, &load); err != nil {
