@@ -35,6 +35,9 @@ func parseKeySet(ctx context.Context, document []byte) (*keySet, error) {
 	}
 	var usable []jwkset.JWK
 	for _, entry := range published.Keys {
+		// Only the key is used. jwkset would drop it over a thumbprint in hex, as
+		// some providers write them, or a certificate that crypto/x509 refuses.
+		entry.X5C, entry.X5U = nil, ""
 		// Keys for other purposes, or of kinds unknown here, do not spoil the rest.
 		key, err := jwkset.NewJWKFromMarshal(entry, jwkset.JWKMarshalOptions{}, jwkset.JWKValidateOptions{})
 		if err == nil && entry.USE != jwkset.UseEnc && entry.KTY != jwkset.KtyOct {

@@ -7,12 +7,16 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/sha256"
 	"crypto/x509"
+	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"io"
 	"log/slog"
 	"maps"
+	"math/big"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
@@ -104,6 +108,27 @@ func TestProviderAndSecretWorkSideBySide(t *testing.T) {
 		wantAccepted(t, verifier, key.token(jwt.MapClaims{"aud": []string{"other", "shop"}}))
 	}
 	wantAccepted(t, verifier, withClaims(`"sub":"ann"`))
+}
+
+func TestCertificateDetailsDoNotSpoilAKey(t *testing.T) {
+	template := &x509.Certificate{SerialNumber: big.NewInt(1)}
+	certificate := must(x509.CreateCertificate(rand.Reader, template, template, rsaKey.private.Public(), rsaKey.private))
+	digest := sha256.Sum256(certificate)
+	for name, details := range map[string]jwkset.JWKMarshal{
+		"thumbprint of hex digits": {
+			X5C:     []string{base64.StdEncoding.EncodeToString(certificate)},
+			X5TS256: base64.RawURLEncoding.EncodeToString([]byte(hex.EncodeToString(digest[:]))),
+		},
+		"certificate that Go refuses": {X5C: []string{base64.StdEncoding.EncodeToString(certificate[1:])}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			key := must(jwkset.NewJWKFromKey(rsaKey.private.Public(), jwkset.JWKOptions{})).Marshal()
+			key.KID, key.X5C, key.X5TS256 = rsaKey.id, details.X5C, details.X5TS256
+			p, verifier := startProvider(t, ecKey)
+			p.handler.Store(answering(http.StatusOK, string(must(json.Marshal(jwkset.JWKSMarshal{Keys: []jwkset.JWKMarshal{key}})))))
+			wantAccepted(t, verifier, rsaKey.token(nil))
+		})
+	}
 }
 
 func TestProvidersTokenMustBeMeantForThisServer(t *testing.T) {
