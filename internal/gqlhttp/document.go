@@ -30,17 +30,18 @@ func (h *handler) compileOnce(text string) (*document, error) {
 	if err != nil {
 		return nil, err
 	}
-	doc, err := h.compile(source)
+	// Strings with escapes are copied out of the text, so it counts again beside the cache's key.
+	size := len(text) + tokens*bytesPerToken
+	doc, err := h.compile(source, size)
 	if err == nil {
-		// Strings with escapes are copied out of the text, so it counts twice.
-		h.documents.add(text, doc, len(text)+tokens*bytesPerToken)
+		h.documents.add(text, doc, size)
 	}
 	return doc, err
 }
 
 // compile checks the limits before it validates, since validation can take
 // far longer than a query's length suggests.
-func (h *handler) compile(source *ast.Source) (*document, error) {
+func (h *handler) compile(source *ast.Source, size int) (*document, error) {
 	parsed, err := parser.ParseQuery(source)
 	if err != nil {
 		return nil, syntaxError(err)
@@ -56,7 +57,9 @@ func (h *handler) compile(source *ast.Source) (*document, error) {
 	}
 	doc := &document{text: source.Input}
 	for _, definition := range parsed.Operations {
-		doc.operations = append(doc.operations, h.newOperation(doc.text, parsed, definition))
+		op := h.newOperation(doc.text, parsed, definition)
+		op.documentBytes = size
+		doc.operations = append(doc.operations, op)
 	}
 	return doc, nil
 }

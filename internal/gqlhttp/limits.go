@@ -21,6 +21,7 @@ var (
 	nameLimit       = limit{"name", 128, "query has a name longer than the limit of %d characters"}
 	depthLimit      = limit{"depth", 15, "query is deeper than the limit of %d levels"}
 	repeatLimit     = limit{"repeats", 30, "query selects one field of an object more than the limit of %d times, counting aliases and fragments"}
+	spreadLimit     = limit{"spreads", 100, "query spreads more than the limit of %d fragments on one object"}
 	expansionLimit  = limit{"expansion", 3000, "query has more than the limit of %d fields and values once its fragments are written out"}
 	complexityLimit = limit{"complexity", 20_000, "query's complexity is above the limit of %d: select fewer fields, or a smaller first"}
 	perSocketLimit  = limit{"socket_subscriptions", 20, "this WebSocket is at its limit of %d subscriptions"}

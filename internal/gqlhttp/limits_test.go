@@ -45,6 +45,20 @@ func TestEachLimitAllowsItsMaximumAndNoMore(t *testing.T) {
 	}
 }
 
+func TestSpreadsOnOneObjectAreBounded(t *testing.T) {
+	api := newAPI(t, Config{})
+	query := func(n int) string {
+		fields := []string{"me", "__typename", "voucher(id: 1) {id}", "vouchers {__typename}"}
+		text := "{" + times(n, "...F# ") + "}"
+		for i := range n {
+			text += fmt.Sprintf(" fragment F%d on Query {%s}", i, fields[i%len(fields)])
+		}
+		return text
+	}
+	api.post(query(spreadLimit.max), "").wantSuccess()
+	api.post(query(spreadLimit.max+1), "").wantLimit(spreadLimit)
+}
+
 func TestBodyLimitHoldsWithOrWithoutALength(t *testing.T) {
 	api := newAPI(t, Config{})
 	full := fmt.Sprintf("%*s", bodyLimit.max, `{"query":"{me}"}`)
@@ -77,7 +91,11 @@ var bombs = map[string]string{
 
 func TestFragmentBombsAreRefused(t *testing.T) {
 	for name, query := range bombs {
-		t.Run(name, func(t *testing.T) { newAPI(t, Config{}).post(query, "").wantLimit(expansionLimit) })
+		want := expansionLimit
+		if strings.Contains(query, "on Query {...F1") { // these pile their spreads on one object
+			want = spreadLimit
+		}
+		t.Run(name, func(t *testing.T) { newAPI(t, Config{}).post(query, "").wantLimit(want) })
 	}
 }
 

@@ -25,7 +25,7 @@ func newMetrics(registerer prometheus.Registerer, subscriptions *quota) *metrics
 	factory := promauto.With(registerer)
 	factory.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "voucherd_graphql_subscriptions",
-		Help: "Open subscriptions.",
+		Help: "Open subscriptions, with a long query counted as several, as it is against the cap.",
 	}, func() float64 { return float64(subscriptions.used.Load()) })
 	return &metrics{
 		latency: factory.NewHistogramVec(prometheus.HistogramOpts{

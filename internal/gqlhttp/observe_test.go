@@ -20,7 +20,7 @@ func TestMetricsAreLabelledWithNothingThatAClientInvents(t *testing.T) {
 		api.post(fmt.Sprintf("{x%d}", i), "")
 	}
 	api.post(`{me fail(name: "database")}`, "")
-	api.post(bombs["doubling fragments"], "")
+	api.post(bombs["doubling fields"], "")
 
 	got := map[string]float64{}
 	for _, family := range must(registry.Gather()) {

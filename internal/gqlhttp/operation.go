@@ -16,6 +16,8 @@ type operation struct {
 	Operation
 	definition   *ast.OperationDefinition
 	subscription bool
+	// documentBytes estimates the memory that stays in use while the operation runs.
+	documentBytes int
 	// refusal is why the operation may not run, though others in its document may.
 	refusal error
 	public  bool

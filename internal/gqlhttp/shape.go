@@ -5,7 +5,7 @@ import (
 )
 
 // checkShape holds a query that has not been validated to the limits on depth,
-// repeats and expansion. It writes fragments out as it goes and stops at the
+// repeats, spreads and expansion. It writes fragments out as it goes and stops at the
 // expansion limit, so its work is bounded whatever the fragments multiply to.
 // A fragment, named or inline, also counts once on its own, because the
 // validator checks it that way too.
@@ -45,6 +45,8 @@ type shape struct {
 type object struct {
 	timesSelected map[string]int
 	byAlias       map[string]*object
+	// spreads is limited because the validator compares them in pairs.
+	spreads int
 }
 
 // within reports whether the walk may go on, given a measure and its limit.
@@ -105,8 +107,9 @@ func (s *shape) field(field *ast.Field, parent *object, depth int) {
 
 func (s *shape) spread(name string, parent *object, depth int) {
 	fragment := s.fragments[name]
+	parent.spreads++
 	switch {
-	case fragment == nil || s.err != nil: // validation reports an unknown one
+	case fragment == nil || !s.within(spreadLimit, parent.spreads): // validation reports an unknown one
 	case s.entered[name]:
 		s.err = invalidDocument("cannot spread fragment %q within itself", name)
 	default:

@@ -27,13 +27,13 @@ func IsWebSocket(r *http.Request) bool {
 
 // serveSocket upgrades a request, and returns when the socket has closed.
 func (h *handler) serveSocket(w http.ResponseWriter, r *http.Request) {
-	if err := h.streams.take(); err != nil {
+	if err := h.streams.take(1); err != nil {
 		x := &exchange{Context: r.Context(), started: time.Now(), mediaType: plainJSON}
 		refusal := h.refuse(x, err)
 		h.finish(x, refusal.write(w, x.mediaType), refusal.errors)
 		return
 	}
-	defer h.streams.give()
+	defer h.streams.give(1)
 
 	upgrade := &hijacker{ResponseWriter: w}
 	conn, err := websocket.Accept(upgrade, r, &websocket.AcceptOptions{Subprotocols: []string{socketProtocol}, InsecureSkipVerify: true})

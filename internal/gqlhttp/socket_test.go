@@ -163,6 +163,20 @@ func TestCapCoversBothTransportsAndIdleSockets(t *testing.T) {
 	})
 }
 
+func TestLongSubscriptionTakesSeveralPlacesUnderTheCap(t *testing.T) {
+	withStreams(t, Config{MaxSubscriptions: 20}, func(_ *testing.T, api *streamAPI) {
+		long := watchTea + strings.Repeat("#\n", 2000)
+		p := api.connect().subscribe("1", long).expect("next")
+		api.wantOpen(1, 13)
+		api.events(long).expect("503").expect(`"limit":"subscriptions"`)
+		p.subscribe("2", watchTea).expect("next")
+		p.hangUp()
+		api.wantOpen(0, 0)
+		api.events(long + strings.Repeat("#\n", 2000)).expect("200").expect("event: next")
+		api.wantOpen(1, 20)
+	})
+}
+
 func TestSocketThatStopsReadingIsDropped(t *testing.T) {
 	for name, quiet := range map[string]bool{"by a write": false, "by a missing pong": true} {
 		t.Run(name, func(t *testing.T) {

@@ -22,10 +22,10 @@ var errNeedsStream = invalidDocument("a subscription needs a WebSocket, or the h
 //
 // A stream that the server cuts has no complete event, so that clients reconnect.
 func (h *handler) streamEvents(w http.ResponseWriter, r *http.Request, x *exchange, variables map[string]any) (refusal *response) {
-	if err := h.streams.take(); err != nil {
+	if err := h.streams.take(1); err != nil {
 		return new(h.refuse(x, err))
 	}
-	defer h.streams.give()
+	defer h.streams.give(1)
 
 	var beating sync.WaitGroup
 	defer beating.Wait()

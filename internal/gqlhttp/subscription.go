@@ -18,6 +18,9 @@ const (
 	writeTimeout = 10 * time.Second
 	// closeTimeout is how long a subscriber gets to take its leave.
 	closeTimeout = time.Second
+	// bytesPerPlace is how much parsed query one place under the cap may keep in
+	// memory. The longest queries keep thirty times that.
+	bytesPerPlace = 64 << 10
 )
 
 var errOneStream = invalidDocument("a subscription must select exactly one field")
@@ -28,9 +31,9 @@ type quota struct {
 	used atomic.Int64
 }
 
-func (q *quota) take() error {
-	if q.used.Add(1) > q.max {
-		q.give()
+func (q *quota) take(places int64) error {
+	if q.used.Add(places) > q.max {
+		q.give(places)
 		return &Error{
 			Code: Unavailable, Limit: "subscriptions", RetryAfter: 5*time.Second + rand.N(10*time.Second),
 			Message: fmt.Sprintf("the server is at its limit of %d subscriptions: poll the query instead", q.max),
@@ -39,7 +42,7 @@ func (q *quota) take() error {
 	return nil
 }
 
-func (q *quota) give() { q.used.Add(-1) }
+func (q *quota) give(places int64) { q.used.Add(-places) }
 
 // subscribe runs a subscription through gqlgen and sends each result, until the
 // exchange's context ends, the source ends or send fails. It calls started when
@@ -56,10 +59,11 @@ func (h *handler) subscribe(x *exchange, variables map[string]any, started func(
 	if fields := graphql.CollectFields(state, state.Operation.SelectionSet, []string{h.schema.Subscription.Name}); len(fields) != 1 {
 		return new(h.refuse(x, errOneStream))
 	}
-	if err := h.subscriptions.take(); err != nil {
+	places := max(1, min(1+int64(x.operation.documentBytes/bytesPerPlace), h.subscriptions.max))
+	if err := h.subscriptions.take(places); err != nil {
 		return new(h.refuse(x, err))
 	}
-	defer h.subscriptions.give()
+	defer h.subscriptions.give(places)
 
 	next, ctx := h.executor.DispatchOperation(x, state)
 	result := next(ctx)

@@ -1,6 +1,7 @@
 package gqlhttp
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,13 +25,44 @@ func coerceVariables(schema *ast.Schema, op *operation, given map[string]any) (m
 		return variables, err
 	}
 	name := problem.Path[1:].String()
-	// gqlparser's own message quotes the number as 0.
-	if number, ok := given[name].(json.Number); ok {
-		if declared := op.definition.VariableDefinitions.ForName(name); declared != nil && declared.Type.NamedType == "Int" {
-			return nil, badVariable(name, fmt.Sprintf("%s is not an Int: use a 32-bit whole number, with no point or exponent", number))
+	return nil, badVariable(name, cmp.Or(mismatch(locate(schema, op, given, problem.Path[1:])), problem.Message))
+}
+
+// locate returns the value at a path into the variables, and the name of its
+// declared type. The value is nil if the path leaves the declared input objects.
+func locate(schema *ast.Schema, op *operation, given map[string]any, path ast.Path) (value any, typeName string) {
+	name := path[:1].String()
+	value, declared := given[name], op.definition.VariableDefinitions.ForName(name).Type
+	for _, step := range path[1:] {
+		object, _ := value.(map[string]any)
+		name, _ := step.(ast.PathName)
+		field := schema.Types[declared.Name()].Fields.ForName(string(name))
+		if field == nil {
+			return nil, ""
 		}
+		value, declared = object[field.Name], field.Type
 	}
-	return nil, badVariable(name, problem.Message)
+	return value, declared.Name()
+}
+
+// mismatch words a value of the wrong type in JSON's terms, where gqlparser
+// would use Go's: it calls a number a string, and a list a slice.
+func mismatch(value any, typeName string) string {
+	var kind string
+	switch value.(type) {
+	case json.Number:
+		if typeName == "Int" {
+			return fmt.Sprintf("%s is not an Int: use a 32-bit whole number, with no point or exponent", value)
+		}
+		kind = "a number"
+	case []any:
+		kind = "a list"
+	case map[string]any:
+		kind = "an object"
+	default:
+		return ""
+	}
+	return fmt.Sprintf("must be of type %s, not %s", typeName, kind)
 }
 
 func badVariable(name, cause string) error {

@@ -20,17 +20,18 @@ func newRouter(draining <-chan struct{}, cfg Config) (*router, error) {
 	if err != nil {
 		return nil, err
 	}
+	graphQL := allowOrigins(origins, cfg.GraphQL)
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", serveGraphiQL)
 	mux.HandleFunc("GET "+livenessPath, serveLiveness)
 	mux.Handle("GET "+readinessPath, &readiness{draining: draining, check: cfg.Ready, logger: cfg.Logger})
-	mux.Handle(graphQLPath+"/{$}", allowOrigins(origins, cfg.GraphQL))
+	mux.Handle(graphQLPath+"/{$}", graphQL)
 	for pattern, handler := range cfg.Routes {
 		mux.Handle(pattern, handler)
 	}
 	return &router{
 		draining: draining,
-		graphQL:  allowOrigins(origins, cfg.GraphQL),
+		graphQL:  graphQL,
 		refusal:  allowOrigins(origins, http.HandlerFunc(refuseConnection)),
 		others:   mux,
 	}, nil
