@@ -90,11 +90,11 @@ func testSale(t *testing.T, p *tab) {
 	p.signIn(r, admin, "").choose("New sale").see("Times, in Europe/Berlin")
 	p.fill("Title", markup, "Id", "no spaces", "Price", "1 250,5", "Currency", "iqd", "Units", "1,000", "Starts", "2100-03-28T02:30").
 		see("IQD 1,250.500").choose("Create sale").see("The clocks skip this time")
-	p.fill("Starts", "2100-07-01T10:00").see("10:00 AM GMT+2").choose("Create sale").
+	p.fill("Starts", "").press("070721001000A").see("10:00 AM GMT+2").choose("Create sale").
 		await(`document.activeElement.name === "id" && document.activeElement.ariaInvalid`)
 	p.fill("Id", "tea").press("\r").see("Not started", "Starts in", markup, "1,000 of 1,000")
 	v := r.voucher("tea")
-	if *v.Price() != (service.Money{Amount: 1250500, Currency: "IQD"}) || !v.StartsAt.Equal(time.Date(2100, 7, 1, 8, 0, 0, 0, time.UTC)) ||
+	if *v.Price() != (service.Money{Amount: 1250500, Currency: "IQD"}) || !v.StartsAt.Equal(time.Date(2100, 7, 7, 8, 0, 0, 0, time.UTC)) ||
 		v.Title != markup || *v.PaymentWindowSeconds != 900 {
 		t.Errorf("the sale is %v", v.Voucher)
 	}
@@ -154,7 +154,9 @@ func testRedeem(t *testing.T, p *tab) {
 	r.create("tea", service.NewVoucher{Title: strings.Repeat("Tea", 60), TotalStock: 1, ShopID: new("shop-1")})
 	bought := r.buy("ann", "tea")
 	p.do(chromedp.EmulateViewport(320, 568)).signIn(r, access.Caller{ID: "till", Roles: access.Cashier, Shop: "shop-1"}, "").see("Shop shop-1")
-	p.press("WRONG\r").see("No such code").press(strings.ToLower(bought.Code) + "\r").see("Valid, and not yet used")
+	// A code scanned after a valid one is checked, and its Enter does not redeem the first.
+	p.press(bought.Code + "\r").see("Valid, and not yet used").press("WRONG\r").await(`document.querySelector(".verdict:not(.info)")`).lack("Redeemed")
+	p.see("No such code").press(strings.ToLower(bought.Code) + "\r").see("Valid, and not yet used")
 	if width := p.eval("document.documentElement.scrollWidth"); must(strconv.Atoi(width)) > 320 {
 		t.Errorf("the page is %s pixels wide", width)
 	}
@@ -177,6 +179,9 @@ func testNumbers(t *testing.T, p *tab) {
 
 		{"1.299", "USD", ".", "USD has 2 decimals. For a whole amount, enter 1299."},
 		{"1,250", "KWD", ".", "“1,250” is ambiguous: enter 1250 or 1.250."},
+		{"1000,000", "KWD", ".", "“1000,000” is ambiguous: enter 1000000 or 1000.000."},
+		{"1000.000", "VND", ".", "VND has no decimals."}, {"1500,000", "IDR", ".", "IDR has 2 decimals."},
+		{"1,0000", "CNY", ".", "CNY has 2 decimals."}, {"10k", "MMK", ".", "Enter an amount in MMK, such as 19.90."},
 		{"0.001", "USD", ".", "USD has 2 decimals."}, {"12.5", "JPY", ".", "JPY has no decimals."},
 		{"90071992547409.92", "USD", ".", "This amount is too large."},
 	} {

@@ -37,7 +37,7 @@ export function parseMoney(typed, currency, usualMark = localMark) {
   const text = withoutSign(typed, currency);
   let [, whole, mark, fraction] = text.match(/^(.*)([.,])(\d*)$/) ?? [text, text, "", ""];
 
-  if (fraction.length === 3 && ungroup(text)) {
+  if (fraction.length === 3 && (ungroup(text) || (digits >= 3 && /^[1-9]\d*$/.test(whole)))) {
     // "1,250" may be one and a quarter, or more than a thousand.
     const lone = /^\d+$/.test(whole);
     if (lone && digits > 0 && (mark === usualMark) !== (digits >= 3)) {
@@ -50,7 +50,8 @@ export function parseMoney(typed, currency, usualMark = localMark) {
   }
   const units = ungroup(whole || (fraction && "0"));
   if (!units || (mark && whole.includes(mark))) throw new Error(`Enter an amount in ${currency}, such as ${decimal({ amount: 1990, currency }, usualMark)}.`);
-  if (/[1-9]/.test(fraction.slice(digits))) throw new Error(`${currency} has ${digits || "no"} decimals.`);
+  // Three or more zeros are likelier to be a group, as in "1000.000" or "1,0000", than spare decimals.
+  if (/[1-9]/.test(fraction.slice(digits)) || fraction.length > Math.max(2, digits)) throw new Error(`${currency} has ${digits || "no"} decimals.`);
   const amount = Number(units + fraction.slice(0, digits).padEnd(digits, "0"));
   if (!Number.isSafeInteger(amount)) throw new Error("This amount is too large.");
   return { amount, currency };
@@ -64,7 +65,8 @@ function withoutSign(typed, currency) {
       .formatToParts(1).find((part) => part.type === "currency").value.normalize("NFKC").toUpperCase());
   for (const sign of [currency, ...symbols]) {
     if (text.startsWith(sign)) return text.slice(sign.length).trim();
-    if (text.endsWith(sign)) return text.slice(0, -sign.length).trim();
+    // The kyat's symbol is K, but "10k" means ten thousand.
+    if (text.endsWith(sign) && sign !== "K") return text.slice(0, -sign.length).trim();
   }
   return text;
 }

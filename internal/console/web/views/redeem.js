@@ -29,9 +29,15 @@ export function redeemPage() {
       return;
     }
     const requestId = newID(); // kept for each press, so that a lost reply is not "already redeemed"
-    show(result, form({ class: "card stack" }, () => redeem(code, requestId),
+    show(result, form({ class: "card stack", onkeydown: startNextCode }, () => redeem(code, requestId),
       summary("info", "Valid, and not yet used", found), h("button", { class: "primary" }, "Redeem")));
     result.querySelector("button").focus();
+  }
+
+  /** Sends typing back to the field, or the Enter that ends the next code would redeem this one. */
+  function startNextCode({ key, ctrlKey, metaKey }) {
+    const pasting = (ctrlKey || metaKey) && key.toLowerCase() === "v";
+    if (pasting || (/^\S$/u.test(key) && !ctrlKey && !metaKey)) selectCode();
   }
 
   async function redeem(code, requestId) {
@@ -43,9 +49,13 @@ export function redeemPage() {
     }
   }
 
-  /** Leaves the code selected, so that typing or scanning the next replaces it. */
   function conclude(tone, verdict, found) {
     show(result, h("div", { class: "card stack" }, summary(tone, verdict, found)));
+    selectCode();
+  }
+
+  /** Leaves the code selected, so that typing or scanning the next replaces it. */
+  function selectCode() {
     input.focus();
     input.select();
   }

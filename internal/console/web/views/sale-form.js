@@ -37,6 +37,7 @@ export async function saleFormPage({ id }) {
   const instant = (label, name, hint, required) =>
     field(label, {
       name, hint, required, type: "datetime-local", step: v[name] && new Date(v[name]).getSeconds() ? 1 : null,
+      max: "9999-12-31T23:59", // or the year takes six digits, and swallows the hour typed after it
       value: v[name] && toWallClock(v[name]), preview: (value) => formatTime(fromWallClock(value)),
     });
   const pair = (...children) => h("div", { class: "pair" }, children);
