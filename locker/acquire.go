@@ -36,7 +36,7 @@ func (m *manager) acquire(ctx context.Context, name string, opts []Option, start
 	if err != nil {
 		return nil, err
 	}
-	defer m.acquiring.Done()
+	defer m.underWay.Done()
 	limit := start.Add(terms.wait)
 	if place != nil {
 		if err := m.awaitTurn(ctx, line, place, limit); err != nil {
@@ -54,7 +54,7 @@ func (m *manager) contend(ctx context.Context, line *line, terms terms, limit ti
 		attempt := m.submit(ctx, OpAcquire, a)
 		result, err := attempt.Wait(ctx)
 		if ctx.Err() != nil {
-			m.acquiring.Go(func() { m.abandon(a, line, attempt) })
+			m.underWay.Go(func() { m.abandon(a, line, attempt) })
 			return nil, contextError(ctx)
 		}
 		if err == nil && result.OK {

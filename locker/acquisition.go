@@ -101,13 +101,18 @@ func (m *manager) lose(a *acquisition) {
 	m.agenda.schedule(a, a.leaseStart.Add(a.lease))
 }
 
-// free sends a release. Those in line wait for its answer.
+// free sends a release.
 func (m *manager) free(a *acquisition) *call {
+	m.retire(a)
+	return m.submit(context.Background(), OpRelease, a)
+}
+
+// retire precedes a release. Those in line wait for its answer.
+func (m *manager) retire(a *acquisition) {
 	m.agenda.remove(a)
 	if a.line != nil {
 		a.line.refusal = nil
 	}
-	return m.submit(context.Background(), OpRelease, a)
 }
 
 func (m *manager) yieldTurn(a *acquisition) {

@@ -48,7 +48,7 @@ func (m *manager) join(terms terms) (*line, *place, error) {
 		p = &place{answer: make(chan error, 1)}
 		p.element = l.places.PushBack(p)
 	}
-	m.acquiring.Add(1)
+	m.underWay.Add(1)
 	return l, p, nil
 }
 

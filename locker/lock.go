@@ -58,8 +58,23 @@ func (l *Lock) Held(ctx context.Context) (bool, error) {
 // The error is [ErrLost] if the lock had been lost. After [ErrUnavailable] the
 // release is retried in the background until the lease has run out.
 func (l *Lock) Release(context.Context) error {
-	release, err := l.release()
-	if release != nil {
+	a, m := l.acquisition, l.acquisition.manager
+	m.mu.Lock()
+	last, err := l.exit()
+	switch {
+	case !last:
+		m.mu.Unlock()
+	case a.line != nil && len(m.lines) == 1 && !m.closed:
+		// No other name is in use, so there is no round trip to share, and
+		// handing this one to another goroutine would only add to its time.
+		m.retire(a)
+		m.underWay.Add(1)
+		defer m.underWay.Done()
+		m.mu.Unlock()
+		err = m.sendAlone(OpRelease, a)
+	default:
+		release := m.free(a)
+		m.mu.Unlock()
 		_, err = release.Wait(context.Background())
 	}
 	return err
@@ -68,15 +83,21 @@ func (l *Lock) Release(context.Context) error {
 // ReleaseAsync is Release without the wait; the outcome goes to [Hooks].Release.
 // An Acquire of the name on the same Locker waits for the release instead of
 // finding the lock busy, and so does Close.
-func (l *Lock) ReleaseAsync() { _, _ = l.release() }
-
-// release returns the call that frees the lock, or the outcome if none is needed.
-func (l *Lock) release() (*call, error) {
-	a, m := l.acquisition, l.acquisition.manager
+func (l *Lock) ReleaseAsync() {
+	m := l.acquisition.manager
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if last, _ := l.exit(); last {
+		m.free(l.acquisition)
+	}
+}
+
+// exit counts l as released, and reports whether the server must now be told.
+// If not, the error is the release's outcome.
+func (l *Lock) exit() (last bool, err error) {
+	a, m := l.acquisition, l.acquisition.manager
 	if l.released {
-		return nil, nil
+		return false, nil
 	}
 	l.released = true
 	if l != &a.first {
@@ -85,13 +106,13 @@ func (l *Lock) release() (*call, error) {
 	}
 	a.entries--
 	if a.entries > 0 || a.state == closed || a.state == lost && m.closed {
-		return nil, a.loss
+		return false, a.loss
 	}
 	if a.state == held {
 		a.end(releasing, nil)
 	}
 	a.state = releasing
-	return m.free(a), nil
+	return true, nil
 }
 
 func (l *Lock) init(parent context.Context, a *acquisition) {

@@ -224,3 +224,15 @@ func TestCloseWaitsForAReleaseThatIsUnderWay(t *testing.T) {
 		releasing.Wait()
 	})
 }
+
+func TestDoReportsALossOnce(t *testing.T) {
+	simulate(t, locker.Config{}, func(t *testing.T, p, _ *process) {
+		err := locker.Do(t.Context(), p, "a", func(ctx context.Context) error {
+			<-ctx.Done()
+			return context.Cause(ctx)
+		}, locker.Lease(time.Second))
+		if err == nil || err.Error() != locker.ErrLost.Error() {
+			t.Errorf("got error %q", err)
+		}
+	})
+}

@@ -26,7 +26,7 @@ type Locker interface {
 	// [ErrBusy], [ErrUnavailable], [ErrClosed], [ErrInvalid] or that of ctx.
 	//
 	// If ctx descends from the [Lock.Context] of the same name, Acquire
-	// re-enters that lock at once and keeps its lease.
+	// re-enters that lock at once and keeps its lease, or reports [ErrLost].
 	Acquire(ctx context.Context, name string, opts ...Option) (*Lock, error)
 
 	// Close turns waiters away, frees every lock, waits for the releases that
@@ -88,7 +88,7 @@ func Do(ctx context.Context, locks Locker, name string, work func(context.Contex
 		return err
 	}
 	defer func() {
-		if releaseErr := lock.Release(ctx); releaseErr != nil {
+		if releaseErr := lock.Release(ctx); releaseErr != nil && !errors.Is(err, releaseErr) {
 			err = errors.Join(err, releaseErr)
 		}
 	}()

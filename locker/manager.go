@@ -26,8 +26,9 @@ type manager struct {
 
 	closing   chan struct{}
 	closeOnce func() error
-	// acquiring counts the calls of Acquire that may yet be granted a lock.
-	acquiring sync.WaitGroup
+	// underWay counts the calls of Acquire that may yet be granted a lock, and
+	// the releases that bypass trips.
+	underWay sync.WaitGroup
 
 	// mu guards what follows, and the state of every line, acquisition and Lock.
 	mu     sync.Mutex
@@ -67,7 +68,7 @@ func (m *manager) shutDown() error {
 	m.closed = true
 	close(m.closing)
 	m.mu.Unlock()
-	m.acquiring.Wait()
+	m.underWay.Wait()
 
 	m.mu.Lock()
 	var releases []*call

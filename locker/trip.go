@@ -34,12 +34,22 @@ var opBuffers = sync.Pool{New: func() any { return new([maxOpsPerTrip]Op) }}
 
 // submit queues an op for the next round trip. It is dropped if ctx ends first.
 func (m *manager) submit(ctx context.Context, kind OpKind, a *acquisition) *call {
-	shard := ""
-	if m.sharder != nil {
-		shard = m.sharder.Shard(a.name)
-	}
-	c, _ := m.trips.Submit(ctx, shard, request{kind, a, time.Now()}) // the queue has no bound of its own
+	c, _ := m.trips.Submit(ctx, m.shard(a), request{kind, a, time.Now()}) // the queue has no bound of its own
 	return c
+}
+
+// sendAlone makes a round trip for one op, on the caller's goroutine.
+func (m *manager) sendAlone(kind OpKind, a *acquisition) error {
+	c := &call{Context: context.Background(), Request: request{kind, a, time.Now()}}
+	_ = m.roundTrip(m.shard(a), []*call{c}) // errors are recorded with the calls
+	return c.Err
+}
+
+func (m *manager) shard(a *acquisition) string {
+	if m.sharder == nil {
+		return ""
+	}
+	return m.sharder.Shard(a.name)
 }
 
 func (m *manager) roundTrip(shard string, calls []*call) error {
@@ -80,7 +90,7 @@ func (m *manager) roundTrip(shard string, calls []*call) error {
 
 // growStack grows the stack in one step, while it is shallow. Under light load
 // each round trip has a new goroutine, and growing that by stages from deep
-// inside a client library costs a tenth of a round trip to a local Redis.
+// inside a client library costs a twentieth of a round trip to a local Redis.
 //
 //go:noinline
 func growStack(i int) byte {

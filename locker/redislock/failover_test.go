@@ -212,7 +212,9 @@ func TestReplicatedLockAndItsWaiterSurviveAClusterFailover(t *testing.T) {
 	}()
 	listensOn := func(node *testenv.Private) func() bool {
 		client := plainNode(t, node)
-		return func() bool { return client.PubSubShardNumSub(ctx, releaseChannel(name)).Val()[releaseChannel(name)] == 1 }
+		return func() bool {
+			return client.PubSubShardNumSub(ctx, releaseChannel(name)).Val()[releaseChannel(name)] == 1
+		}
 	}
 	lockertest.Eventually(t, "the waiter listens", listensOn(primary))
 
