@@ -39,7 +39,7 @@ type Config struct {
 	WebhookSecret string `placeholder:"whsec_BASE64" help:"Key that signs deliveries: 24 to 64 random bytes in base64."`
 
 	UserRate         float64       `default:"20" help:"Requests a second for each buyer, in bursts of five times that. 0 is no limit."`
-	Queue            int           `default:"16384" help:"Most requests waiting for the database. One voucher may have half."`
+	Queue            int           `default:"16384" help:"Most requests in each queue for the database: purchases, look-ups and changes. One voucher may have half."`
 	MaxConnections   int           `default:"10000" help:"Most open client connections."`
 	MaxSubscriptions *int          `placeholder:"N" help:"Most open subscriptions. Half of --max-connections unless set, which leaves room for buyers. 0 turns them off."`
 	CORSOrigin       []string      `name:"cors-origin" placeholder:"ORIGIN" help:"Web origin that may call /graphql. Repeat for more. None unless set."`
@@ -81,6 +81,7 @@ func (c Config) check() error {
 			problems = append(problems, fmt.Errorf("%s: %s", flag, rule))
 		}
 	}
+	require(c.Listen != "", "--listen", "must be an address such as 127.0.0.1:8081")
 	require(c.DatabasePool >= 2, "--database-pool", "must be at least 2")
 	require(c.LockTTL >= time.Second, "--lock-ttl", "must be at least 1s")
 	require(c.LockWait >= 0 && c.LockWait <= maxLockWait, "--lock-wait", "must be from 0 to "+maxLockWait.String())

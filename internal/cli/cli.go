@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"regexp"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -59,8 +59,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case helped:
 		return 0
 	case err != nil:
-		// The parser quotes a stray argument, which is often an address whose flag was forgotten.
-		fmt.Fprintf(stderr, "voucherd: %s (see voucherd --help)\n", credentials.ReplaceAllString(err.Error(), "://…@"))
+		fmt.Fprintf(stderr, "voucherd: %s (see voucherd --help)\n", withoutSecrets(err.Error(), args))
 		return 2
 	}
 	if err := command.Run(); err != nil {
@@ -70,7 +69,20 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	return 0
 }
 
-var credentials = regexp.MustCompile(`://.*@`)
+// withoutSecrets shortens the arguments that the parser quotes. A stray one is
+// often a key or an address whose flag was forgotten.
+func withoutSecrets(message string, args []string) string {
+	const longestName, shown = 20, 5
+	for _, arg := range args {
+		if name, value, isFlag := strings.Cut(arg, "="); isFlag && strings.HasPrefix(name, "-") {
+			arg = value
+		}
+		if len(arg) > longestName {
+			message = strings.ReplaceAll(message, arg, strings.ToValidUTF8(arg[:shown], "")+"…")
+		}
+	}
+	return message
+}
 
 type versionCommand struct{}
 

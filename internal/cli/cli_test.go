@@ -155,6 +155,8 @@ func TestWrongFlagIsNamedWithItsCauseAndNoPassword(t *testing.T) {
 		"serve --database=postgres://ann:hunter2@HOST/shop":            `--database: cannot reach PostgreSQL at HOST`,
 		"serve --database=postgres://ann:hunter2#x@HOST/shop":          `--database: .*percent-encode`,
 		"serve --database=sqlite:":                                     `--database: .*path of a file`,
+		"audit postgres://HOST/shop?password=hunter2":                  `unexpected argument`,
+		"serve --listen=":                                              `--listen: must be an address`,
 		"serve postgres://ann:hunter2@HOST/shop":                       `unexpected argument`,
 		"serve --migrate=false":                                        `--database: .*no such file`,
 		"serve --listen=HOST":                                          `--listen: .*in use`,

@@ -3,11 +3,13 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/voucherd/voucherd/internal/app"
 	"github.com/voucherd/voucherd/internal/auth"
+	"github.com/voucherd/voucherd/internal/database"
 	"github.com/voucherd/voucherd/service/access"
 )
 
@@ -32,6 +34,11 @@ func (c *tokenCommand) Run(t terminal) error {
 			return fmt.Errorf("--role: %w", err)
 		}
 		caller.Roles |= role
+	}
+	if path, ok := database.SQLitePath(c.Database); ok && c.JWTSecret == "" {
+		if _, err := os.Stat(path); err != nil {
+			fmt.Fprintf(t.err, "voucherd: there is no database at %s yet; the token is only for a server that will use that path\n", path)
+		}
 	}
 	secret, err := c.Secret(c.DatabaseFlag)
 	if err != nil {
