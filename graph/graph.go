@@ -66,7 +66,8 @@ func (r *resolver) admit(_ context.Context, caller access.Caller, op gqlhttp.Ope
 }
 
 // spend counts fields and not requests, since aliases put many in one request.
-// Staff act for many buyers, and anonymous callers reach only cached reads.
+// Staff act for many buyers, and anonymous callers reach only the catalogue,
+// whose use of the database has a bound of its own.
 func (r *resolver) spend(caller access.Caller, fields int) (wait time.Duration, ok bool) {
 	if !caller.SignedIn() || caller.Has(access.Staff) {
 		return 0, true

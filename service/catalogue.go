@@ -4,8 +4,11 @@ import (
 	"context"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/voucherd/voucherd/ent"
 	"github.com/voucherd/voucherd/ent/voucher"
+	"github.com/voucherd/voucherd/internal/batch"
 	"github.com/voucherd/voucherd/internal/database"
 	"github.com/voucherd/voucherd/service/access"
 )
@@ -15,7 +18,13 @@ type catalogue struct {
 	db       *database.DB
 	clock    *recent[struct{}, clockReading]
 	vouchers *recent[string, *ent.Voucher]
-	pages    *recent[voucherListing, Page[Voucher]]
+	// There are a dozen front pages and no end of other ones, so a flood of
+	// those must not hold these up.
+	frontPages, otherPages *recent[voucherListing, Page[Voucher]]
+
+	// existing remembers for good, since vouchers are never deleted.
+	existing *lru.Cache[string, struct{}]
+	unknown  *batch.Queue[struct{}, string, bool]
 }
 
 // A clockReading pairs the database's time with this machine's.
@@ -34,14 +43,35 @@ func newCatalogue(db *database.DB) *catalogue {
 	c := &catalogue{db: db}
 	c.clock = newRecent(batchSize, c.readClock)
 	c.vouchers = newRecent(4096, c.readVouchers)
-	c.pages = newRecent(128, c.readPages)
+	c.frontPages, c.otherPages = newRecent(16, c.readPages), newRecent(512, c.readPages)
+	c.existing = newLRU[string, struct{}](1 << 16)
+	c.unknown = batch.NewQueue(batch.Limits{Size: batchSize, Waiting: DefaultQueue, Time: batchWait}, c.findVouchers)
 	return c
 }
 
 // forget lets an edit show at once on the replica that made it.
 func (c *catalogue) forget(id string) {
 	c.vouchers.entries.Remove(id)
-	c.pages.entries.Purge()
+	c.frontPages.entries.Purge()
+	c.otherPages.entries.Purge()
+}
+
+// exists is never stale. Asking for any number of made-up ids costs one shared read.
+func (c *catalogue) exists(ctx context.Context, id string) (bool, error) {
+	if c.existing.Contains(id) {
+		return true, nil
+	}
+	return c.unknown.Do(ctx, struct{}{}, id)
+}
+
+func (c *catalogue) findVouchers(_ struct{}, calls []*batch.Call[string, bool]) error {
+	rows, err := c.readVouchers(context.Background(), pluck(calls, func(call *batch.Call[string, bool]) string { return call.Request }))
+	for _, call := range calls {
+		if call.Result = rows[call.Request] != nil; call.Result {
+			c.existing.Add(call.Request, struct{}{})
+		}
+	}
+	return err
 }
 
 // Now returns the time by the database's clock, which sales are judged by. It
@@ -89,11 +119,18 @@ func (s *Service) Vouchers(ctx context.Context, caller access.Caller, filter Vou
 	if err := v.err(); err != nil {
 		return Page[Voucher]{}, err
 	}
-	return s.catalogue.pages.read(ctx, listing, caller.Has(access.Admin))
+	if listing.shopID != "" || listing.after != (place{}) || caller.Has(access.Admin) {
+		return s.catalogue.otherPages.read(ctx, listing, caller.Has(access.Admin))
+	}
+	listing.first = maxPage
+	longest, err := s.catalogue.frontPages.get(ctx, listing)
+	shorter := cut(longest.Nodes, page.First, placeOfVoucher)
+	shorter.PageInfo.HasNextPage = shorter.PageInfo.HasNextPage || longest.PageInfo.HasNextPage
+	return shorter, err
 }
 
 func (c *catalogue) readClock(ctx context.Context, _ []struct{}) (readings map[struct{}]clockReading, err error) {
-	err = c.db.Read(ctx, func(ctx context.Context, db *database.Session) error {
+	err = c.db.ReadForAll(ctx, func(ctx context.Context, db *database.Session) error {
 		now, err := db.Now(ctx)
 		readings = map[struct{}]clockReading{{}: {database: now, local: time.Now()}}
 		return err
@@ -102,7 +139,7 @@ func (c *catalogue) readClock(ctx context.Context, _ []struct{}) (readings map[s
 }
 
 func (c *catalogue) readVouchers(ctx context.Context, ids []string) (rows map[string]*ent.Voucher, err error) {
-	err = c.db.Read(ctx, func(ctx context.Context, db *database.Session) error {
+	err = c.db.ReadForAll(ctx, func(ctx context.Context, db *database.Session) error {
 		rows, err = vouchersByID(ctx, db, ids)
 		return err
 	})
@@ -116,7 +153,7 @@ func vouchersByID(ctx context.Context, db *database.Session, ids []string) (map[
 
 func (c *catalogue) readPages(ctx context.Context, listings []voucherListing) (map[voucherListing]Page[Voucher], error) {
 	pages := map[voucherListing]Page[Voucher]{}
-	return pages, c.db.Read(ctx, func(ctx context.Context, db *database.Session) error {
+	return pages, c.db.ReadForAll(ctx, func(ctx context.Context, db *database.Session) error {
 		now, err := db.Now(ctx)
 		for i := 0; i < len(listings) && err == nil; i++ {
 			pages[listings[i]], err = listings[i].read(ctx, db, now)
@@ -141,5 +178,7 @@ func (l voucherListing) read(ctx context.Context, db *database.Session, now time
 	for i, row := range rows {
 		vouchers[i] = voucherAt(row, now)
 	}
-	return cut(vouchers, l.first, func(v *Voucher) place { return place{v.CreatedAt, v.ID} }), err
+	return cut(vouchers, l.first, placeOfVoucher), err
 }
+
+func placeOfVoucher(v *Voucher) place { return place{v.CreatedAt, v.ID} }

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -100,7 +99,8 @@ func (s *Service) applyChanges(voucherID string, calls []*changeCall) (err error
 func openLedger(ctx context.Context, tx *database.Session, voucherID string, calls []*changeCall) (*ledger, error) {
 	// Only money can revive an order, so only then do the buyer's others matter.
 	withMoney := slices.DeleteFunc(slices.Clone(calls), func(call *changeCall) bool { return call.Request.reference == "" })
-	standing, err := tx.LockSale(ctx, voucherID, pluck(withMoney, func(call *changeCall) string { return call.Request.order.UserID }))
+	buyers := pluck(withMoney, func(call *changeCall) string { return call.Request.order.UserID })
+	standing, err := tx.LockSale(ctx, voucherID, database.Buyers{IDs: buyers})
 	if err != nil {
 		return nil, err
 	}
@@ -116,10 +116,8 @@ func openLedger(ctx context.Context, tx *database.Session, voucherID string, cal
 	l := &ledger{moment: moment{now: standing.Now}, voucher: standing.Voucher, orders: indexBy(orders, orderID)}
 
 	// Each row has one value in the ledger, so that a change to it shows in every map.
-	for i, o := range standing.Orders {
-		standing.Orders[i] = cmp.Or(l.orders[o.ID], o)
-	}
-	l.byBuyer = groupBy(standing.Orders, func(o *ent.Order) string { return o.UserID })
+	others := slices.DeleteFunc(standing.Orders, func(o *ent.Order) bool { return l.orders[o.ID] != nil })
+	l.byBuyer = groupBy(append(others, orders...), func(o *ent.Order) string { return o.UserID })
 	return l, l.readReferences(ctx, tx, pluck(withMoney, func(call *changeCall) string { return call.Request.reference }))
 }
 

@@ -98,7 +98,7 @@ func (s *Service) expireAll(ctx context.Context, due []*ent.Order) error {
 
 // dueOrders reads up to a batch of orders that are past payBy, oldest first.
 func (s *Service) dueOrders(ctx context.Context, which predicate.Order) (due []*ent.Order, now time.Time, err error) {
-	err = s.db.Read(ctx, func(ctx context.Context, db *database.Session) error {
+	err = s.db.ReadForAll(ctx, func(ctx context.Context, db *database.Session) error {
 		if now, err = db.Now(ctx); err != nil {
 			return err
 		}

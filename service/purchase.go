@@ -50,6 +50,9 @@ func (s *Service) purchase(ctx context.Context, voucherID string, c claim) (Purc
 			return found.Purchase, err
 		}
 	}
+	if exists, err := s.catalogue.exists(ctx, voucherID); !exists {
+		return final(NotFound, nil), err
+	}
 	if s.purchases.Full(voucherID) {
 		return Purchase{}, batch.ErrFull
 	}

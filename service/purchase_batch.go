@@ -52,8 +52,15 @@ func (s *Service) sell(voucherID string, calls []*purchaseCall) (err error) {
 	return err
 }
 
-func buyersOf[Result any](calls []*batch.Call[claim, Result]) []string {
-	return pluck(calls, func(call *batch.Call[claim, Result]) string { return call.Request.buyer.ID })
+func buyersOf[Result any](calls []*batch.Call[claim, Result]) database.Buyers {
+	buyers := database.Buyers{RequestIDs: make([]string, 0, len(calls))}
+	buyers.IDs = pluck(calls, func(call *batch.Call[claim, Result]) string { return call.Request.buyer.ID })
+	for _, call := range calls {
+		if id := call.Request.requestID; id != nil {
+			buyers.RequestIDs = append(buyers.RequestIDs, *id)
+		}
+	}
+	return buyers
 }
 
 // moveStock takes units from a voucher, or returns them if taken is negative.

@@ -5,7 +5,7 @@ import (
 )
 
 // The losing path. When a batch that holds a voucher's row finds the voucher
-// closed or missing, Service.closed keeps a note of it, and later claims are
+// closed, Service.closed keeps a note of it, and later claims are
 // answered by a read, with no lock and no write.
 //
 // The note proves that no purchase was still committing when the voucher
@@ -15,7 +15,6 @@ import (
 // maxClosedNotes bounds the notes. Losing one costs a single locked batch.
 const maxClosedNotes = 4096
 
-// A note is the zero value for a voucher that does not exist.
 type note struct {
 	version int64
 	status  VoucherStatus

@@ -30,7 +30,7 @@ type recentEntry[Value any] struct {
 // remembered with the zero Value.
 func newRecent[Key comparable, Value any](size int, load func(context.Context, []Key) (map[Key]Value, error)) *recent[Key, Value] {
 	r := &recent[Key, Value]{load: load, entries: newLRU[Key, recentEntry[Value]](size)}
-	r.misses = batch.NewQueue(batch.Limits{Size: size, Waiting: 2 * DefaultQueue, Time: batchWait}, r.fill)
+	r.misses = batch.NewQueue(batch.Limits{Size: batchSize, Waiting: 2 * DefaultQueue, Time: batchWait}, r.fill)
 	return r
 }
 

@@ -96,12 +96,10 @@ func New(config Config) *Service {
 	return s
 }
 
-// Drain returns once no batch is left, so that the database can be closed.
+// Drain returns once no batch that could write is left, so that the database can be closed.
 func (s *Service) Drain() {
 	s.purchases.Drain()
-	s.lookups.Drain()
 	s.changes.Drain()
-	s.codeLookups.Drain()
 }
 
 func newLRU[K comparable, V any](size int) *lru.Cache[K, V] {

@@ -35,9 +35,14 @@ var closures = []struct {
 		voucher.StartsAtGT,
 	}, {
 		VoucherEnded,
-		func(v *ent.Voucher, now time.Time) bool { return reached(v.EndsAt, now) },
+		// A code that no longer works must not be sold.
+		func(v *ent.Voucher, now time.Time) bool {
+			return reached(v.EndsAt, now) || reached(v.RedeemableUntil, now)
+		},
 		func(now time.Time) predicate.Voucher {
-			return voucher.And(voucher.EndsAtNotNil(), voucher.EndsAtLTE(now))
+			return voucher.Or(
+				voucher.And(voucher.EndsAtNotNil(), voucher.EndsAtLTE(now)),
+				voucher.And(voucher.RedeemableUntilNotNil(), voucher.RedeemableUntilLTE(now)))
 		},
 	}, {
 		VoucherPaused,

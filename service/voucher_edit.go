@@ -112,7 +112,7 @@ func (s *Service) editVoucher(ctx context.Context, caller access.Caller, id stri
 	}
 	var edited *Voucher
 	err := s.db.Write(ctx, func(ctx context.Context, tx *database.Session) error {
-		standing, err := tx.LockSale(ctx, id, nil)
+		standing, err := tx.LockSale(ctx, id, database.Buyers{})
 		if err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ func textbook(ctx context.Context, config *app.Config) error {
 	locks, err := app.OpenLocks(ctx, config.Lock, locker.Config{TTL: config.LockTTL})
 	config.Purchase = func(ctx context.Context, buyer access.Caller, voucherID string, _ *string) (service.Purchase, error) {
 		var v *ent.Voucher
-		err := db.Read(ctx, func(ctx context.Context, db *database.Session) (err error) {
+		err := db.ReadForAll(ctx, func(ctx context.Context, db *database.Session) (err error) {
 			v, err = db.Voucher.Get(ctx, voucherID)
 			return err
 		})

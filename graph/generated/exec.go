@@ -609,7 +609,7 @@ type Voucher {
   status: VoucherStatus!
   "The time that a buyer has to pay. If null, unpaid orders never expire."
   paymentWindowSeconds: Int
-  "The first instant at which new orders' codes no longer work. Null if they always do."
+  "The first instant at which new orders' codes no longer work, which also ends the sale. Null if they always do."
   redeemableUntil: Time
   "Whether it is for a drill. Only admins and the drill's buyers see it, and its events stay out of the feed, webhooks and exports."
   rehearsal: Boolean!
@@ -619,7 +619,7 @@ type Voucher {
 enum VoucherStatus {
   "It is before ` + "`" + `startsAt` + "`" + `."
   NOT_STARTED
-  "It is ` + "`" + `endsAt` + "`" + ` or later."
+  "` + "`" + `endsAt` + "`" + ` has come, or ` + "`" + `redeemableUntil` + "`" + ` has."
   ENDED
   "An admin has paused it."
   PAUSED

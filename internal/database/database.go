@@ -35,6 +35,13 @@ type DB struct {
 	engine  engine
 	readers *pool
 	writers *pool
+	// ownReaders are the readers open to a read for one caller. The rest are kept
+	// for reads that a whole crowd shares.
+	ownReaders *pool
+}
+
+func newDB(e engine, readers, writers *pool) *DB {
+	return &DB{engine: e, readers: readers, writers: writers, ownReaders: readers.share(max(1, readers.size*2/3))}
 }
 
 // An engine is what differs between PostgreSQL and SQLite when connecting.
@@ -73,11 +80,6 @@ func (db *DB) Close() error {
 // Pools returns the two connection pools, so that their use can be measured.
 func (db *DB) Pools() (readers, writers *sql.DB) { return db.readers.DB, db.writers.DB }
 
-// Ping checks that the database answers.
-func (db *DB) Ping(ctx context.Context) error {
-	return db.Read(ctx, func(ctx context.Context, s *Session) error { return s.conn.PingContext(ctx) })
-}
-
 // Work is what is done with a Session. Its context is never cancelled: with
 // lib/pq a cancelled query costs its connection, and a cancelled COMMIT can
 // report success before a synchronous standby has the data.
@@ -85,15 +87,21 @@ type Work func(ctx context.Context, s *Session) error
 
 // Read runs statements that each see the latest commits. It may run work
 // again if the connection turns out to have been closed.
-func (db *DB) Read(ctx context.Context, work Work) error {
-	return db.readers.use(ctx, func(ctx context.Context, conn *sql.Conn) (bool, error) {
+func (db *DB) Read(ctx context.Context, work Work) error { return db.read(ctx, db.ownReaders, work) }
+
+// ReadForAll is Read for what answers many callers at once, and so must not wait
+// behind a flood of reads that each answer one.
+func (db *DB) ReadForAll(ctx context.Context, work Work) error { return db.read(ctx, db.readers, work) }
+
+func (db *DB) read(ctx context.Context, p *pool, work Work) error {
+	return p.use(ctx, func(ctx context.Context, conn *sql.Conn) (bool, error) {
 		return true, work(ctx, db.session(conn, ""))
 	})
 }
 
 // Snapshot runs statements that all see the database as it was at one moment.
 func (db *DB) Snapshot(ctx context.Context, work Work) error {
-	return db.transact(ctx, db.readers, db.engine.beginSnapshot, work)
+	return db.transact(ctx, db.ownReaders, db.engine.beginSnapshot, work)
 }
 
 // Write runs work in one ent transaction at READ COMMITTED, and returns nil

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/voucherd/voucherd/internal/database"
@@ -14,7 +15,7 @@ import (
 
 func stock(t *testing.T, db *database.DB) int {
 	t.Helper()
-	standing, err := db.ReadSale(t.Context(), "v", nil)
+	standing, err := db.ReadSale(t.Context(), "v", database.Buyers{})
 	must(t, err)
 	return standing.Voucher.Stock
 }
@@ -77,7 +78,7 @@ func TestWritesAreDurableWhateverTheServersDefault(t *testing.T) {
 		$$ BEGIN NEW.title := current_setting('synchronous_commit'); RETURN NEW; END $$;
 		CREATE TRIGGER durable BEFORE INSERT ON vouchers FOR EACH ROW EXECUTE FUNCTION durable()`)
 	createVoucher(t, db, "v")
-	standing, err := db.ReadSale(t.Context(), "v", nil)
+	standing, err := db.ReadSale(t.Context(), "v", database.Buyers{})
 	must(t, err)
 	if standing.Voucher.Title != "on" {
 		t.Errorf("synchronous_commit was %s", standing.Voucher.Title)
@@ -121,6 +122,55 @@ func TestNoCallFailsForConnectionsThatDiedWhileIdle(t *testing.T) {
 	}
 }
 
+func TestWritingResumesOnceTheDatabaseIsNoLongerReadOnly(t *testing.T) {
+	t.Parallel()
+	db := migrated(t, testenv.Postgres(t))
+	createVoucher(t, db, "v")
+	execute(t, db, "SET default_transaction_read_only = on") // as a connection made meanwhile would be
+	if err := db.Write(t.Context(), takeUnit); !errors.Is(err, database.ErrUnavailable) {
+		t.Errorf("a read-only database gave %v", err)
+	}
+	must(t, db.Write(t.Context(), takeUnit))
+}
+
+func TestMissingStandbyDoesNotUseUpTheServersConnections(t *testing.T) {
+	t.Parallel()
+	pair := testenv.PostgresWithStandby(t)
+	db := migrated(t, pair.Primary.URL)
+	pair.Standby.Kill()
+	for _, user := range []string{"first", "second", "third"} {
+		err := db.Write(t.Context(), func(ctx context.Context, tx *database.Session) error { return insert(ctx, tx, newOrder("v", user)) })
+		if !errors.Is(err, database.ErrUnavailable) {
+			t.Fatalf("with no standby, a write gave %v", err)
+		}
+	}
+	readers, _ := db.Pools()
+	var hanging int
+	must(t, readers.QueryRowContext(t.Context(), "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND query = 'COMMIT'").Scan(&hanging))
+	if hanging > 2 { // on a slow machine, the second may start before the first has hung for long
+		t.Errorf("%d connections are left hanging", hanging)
+	}
+}
+
+func TestFloodOfSingleReadsLeavesRoomForSharedOnes(t *testing.T) {
+	onBoth(t, func(t *testing.T, _, address string) {
+		db := migrated(t, address)
+		createVoucher(t, db, "v")
+		finish, refused := make(chan struct{}), make(chan error, database.DefaultPool)
+		var flood sync.WaitGroup
+		defer flood.Wait()
+		defer close(finish)
+		for range database.DefaultPool {
+			flood.Go(func() {
+				refused <- db.Read(t.Context(), func(context.Context, *database.Session) error { <-finish; return nil })
+			})
+		}
+		if err := <-refused; !errors.Is(err, database.ErrUnavailable) || stock(t, db) != 1 {
+			t.Errorf("a read with no room gave %v", err)
+		}
+	})
+}
+
 func TestSilentServerIsAnOutageAndNotAHang(t *testing.T) {
 	t.Parallel()
 	link := testenv.Proxy(t, testenv.Postgres(t))
@@ -148,9 +198,10 @@ func TestBadAddressNamesTheCauseAndNoPassword(t *testing.T) {
 		"postgres://u:hunter2%zz@127.0.0.1:1/db":           "percent-encode",
 		"postgres://127.0.0.1:1/hunter2@127.0.0.1:1/db":    "percent-encode",
 		"postgres://u:hunter2@127.0.0.1:1/db?sslmode=nope": "sslmode",
-		"sqlite:":                          "needs the path",
-		"sqlite:" + notSQLite + ".missing": "no such file",
-		"sqlite:" + notSQLite:              "not a database",
+		"sqlite:x.db?cache=shared":                         "no options",
+		"sqlite:":                                          "needs the path",
+		"sqlite:" + notSQLite + ".missing":                 "no such file",
+		"sqlite:" + notSQLite:                              "not a database",
 	} {
 		_, err := database.Open(t.Context(), address, database.Options{})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

@@ -30,6 +30,11 @@ func classify(err error) error {
 	return err
 }
 
+func isReadOnly(err error) bool {
+	pg, ok := errors.AsType[*pq.Error](err)
+	return ok && pg.Code == "25006"
+}
+
 func kindOf(err error) error {
 	if pg, ok := errors.AsType[*pq.Error](err); ok {
 		switch pg.Code.Class() {

@@ -19,7 +19,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 // newAddresses make an empty database of each dialect.
 var newAddresses = map[string]func(testing.TB) string{
 	"postgres": testenv.Postgres,
-	"sqlite":   func(t testing.TB) string { return "sqlite:" + filepath.Join(t.TempDir(), "a b?c#d%e.db") },
+	"sqlite":   func(t testing.TB) string { return "sqlite:" + filepath.Join(t.TempDir(), "a b#d%e.db") },
 }
 
 func onBoth(t *testing.T, test func(t *testing.T, dialect, address string)) {

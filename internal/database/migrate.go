@@ -13,6 +13,9 @@ import (
 	"github.com/voucherd/voucherd/ent/migrations"
 )
 
+// versionTable is not goose's usual one, which another program in the database may own.
+const versionTable = "voucherd_migrations"
+
 // migrationRetry is how often a process tries for the migration lock.
 const migrationRetry = 50 * time.Millisecond
 
@@ -50,7 +53,7 @@ func (db *DB) CheckVersion(ctx context.Context) error {
 		return err
 	}
 	var current int64
-	err = db.readers.QueryRowContext(ctx, "SELECT max(version_id) FROM "+goose.DefaultTablename).Scan(&current)
+	err = db.readers.QueryRowContext(ctx, "SELECT max(version_id) FROM "+versionTable).Scan(&current)
 	switch latest := latestVersion(provider); {
 	case err != nil:
 		return fmt.Errorf("found no voucherd tables in %s (`voucherd migrate` creates them): %w", db.engine.place, err)
@@ -71,7 +74,7 @@ func (db *DB) migrations(conn *sql.DB) (*goose.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	return goose.NewProvider(gooseDialect, conn, files)
+	return goose.NewProvider(gooseDialect, conn, files, goose.WithTableName(versionTable))
 }
 
 func latestVersion(provider *goose.Provider) int64 {

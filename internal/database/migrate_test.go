@@ -30,7 +30,7 @@ func migrator(t *testing.T, db *database.DB, dialect string) *goose.Provider {
 	files, err := fs.Sub(migrations.Files, dialect)
 	must(t, err)
 	_, writers := db.Pools()
-	provider, err := goose.NewProvider(goose.Dialect(libraryNames[dialect]), writers, files)
+	provider, err := goose.NewProvider(goose.Dialect(libraryNames[dialect]), writers, files, goose.WithTableName("voucherd_migrations"))
 	must(t, err)
 	return provider
 }
@@ -89,10 +89,10 @@ func TestOtherReleasesDatabaseIsRefused(t *testing.T) {
 		must(t, err)
 		must(t, db.CheckVersion(t.Context()))
 
-		execute(t, db, "DELETE FROM goose_db_version WHERE version_id > 0")
+		execute(t, db, "DELETE FROM voucherd_migrations WHERE version_id > 0")
 		refused(db.CheckVersion(t.Context()), "run `voucherd migrate`")
 
-		execute(t, db, "INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)")
+		execute(t, db, "INSERT INTO voucherd_migrations (version_id, is_applied) VALUES (9999, true)")
 		refused(db.CheckVersion(t.Context()), "from a newer release")
 		_, err = db.Migrate(t.Context())
 		refused(err, "from a newer release")

@@ -41,12 +41,12 @@ func openPostgres(ctx context.Context, address string, options Options) (*DB, er
 	if err != nil {
 		return nil, err
 	}
-	bounded, err := postgresConnector(config, options.Patient)
+	connector, err := postgresConnector(config, options.Patient)
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{
-		engine: engine{
+	db := newDB(
+		engine{
 			dialect:       dialect.Postgres,
 			place:         "PostgreSQL at " + net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))),
 			beginWrite:    postgresBeginWrite,
@@ -55,9 +55,9 @@ func openPostgres(ctx context.Context, address string, options Options) (*DB, er
 				return openPostgresAlone(ctx, config)
 			},
 		},
-		readers: newPool(bounded, options.readers()),
-		writers: newPool(bounded, options.Pool-options.readers()),
-	}
+		newPool(connector, options.readers()),
+		newPool(preparedConnector{connector, refuseWhileCommitsHang}, options.Pool-options.readers()),
+	)
 	if err := db.checkEncoding(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

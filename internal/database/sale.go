@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"entgo.io/ent/dialect"
+	entsql "entgo.io/ent/dialect/sql"
 	"github.com/lib/pq"
 
 	"github.com/voucherd/voucherd/ent"
@@ -16,41 +17,46 @@ import (
 // This file has the statements that run for every batch of purchases. Their
 // PostgreSQL forms are functions, defined in ent/migrations/postgres.
 
+// Buyers are distinct users, and the request ids that any of them has sent.
+type Buyers struct{ IDs, RequestIDs []string }
+
 // Standing is how a sale stands for some of its buyers at one moment.
 type Standing struct {
 	Now time.Time
 	// Voucher is nil if there is no such voucher.
 	Voucher *ent.Voucher
-	// Orders are the buyers' orders for the voucher, in any status.
+	// Orders are the buyers' live orders for the voucher, and any others of theirs
+	// that were made by one of the requests.
 	Orders []*ent.Order
 }
 
-// ReadSale reads a sale's standing for distinct buyers, from one snapshot and with no lock.
-func (db *DB) ReadSale(ctx context.Context, voucherID string, buyers []string) (standing Standing, err error) {
-	read := db.Snapshot
-	if db.engine.dialect == dialect.Postgres {
-		read = db.Read // one statement is a snapshot
-	}
-	err = read(ctx, func(ctx context.Context, s *Session) error {
+// ReadSale reads a sale's standing for some buyers, from one snapshot and with no lock.
+func (db *DB) ReadSale(ctx context.Context, voucherID string, buyers Buyers) (standing Standing, err error) {
+	work := func(ctx context.Context, s *Session) error {
 		standing, err = s.standing(ctx, voucherID, buyers, false)
 		return err
-	})
+	}
+	if db.engine.dialect == dialect.Postgres {
+		err = db.read(ctx, db.readers, work) // one statement is a snapshot
+	} else {
+		err = db.transact(ctx, db.readers, db.engine.beginSnapshot, work)
+	}
 	return standing, err
 }
 
 // LockSale holds a voucher's row until the transaction ends, and then reads the
-// sale's standing for distinct buyers.
-func (s *Session) LockSale(ctx context.Context, voucherID string, buyers []string) (Standing, error) {
+// sale's standing for some buyers.
+func (s *Session) LockSale(ctx context.Context, voucherID string, buyers Buyers) (Standing, error) {
 	return s.standing(ctx, voucherID, buyers, true)
 }
 
-func (s *Session) standing(ctx context.Context, voucherID string, buyers []string, hold bool) (standing Standing, err error) {
+func (s *Session) standing(ctx context.Context, voucherID string, buyers Buyers, hold bool) (standing Standing, err error) {
 	if !s.postgres {
 		return s.portableStanding(ctx, voucherID, buyers) // a SQLite write transaction holds the whole file
 	}
 	var row, orders []byte
-	err = s.conn.QueryRowContext(ctx, "SELECT at, voucher, bought FROM sale_standing($1, $2, $3)",
-		voucherID, pq.StringArray(buyers), hold).Scan(&standing.Now, &row, &orders)
+	err = s.conn.QueryRowContext(ctx, "SELECT at, voucher, bought FROM sale_standing($1, $2, $3, $4)",
+		voucherID, pq.StringArray(buyers.IDs), pq.StringArray(buyers.RequestIDs), hold).Scan(&standing.Now, &row, &orders)
 	if err == nil && row != nil {
 		err = json.Unmarshal(row, &standing.Voucher)
 	}
@@ -61,15 +67,27 @@ func (s *Session) standing(ctx context.Context, voucherID string, buyers []strin
 	return standing, err
 }
 
-func (s *Session) portableStanding(ctx context.Context, voucherID string, buyers []string) (standing Standing, err error) {
+func (s *Session) portableStanding(ctx context.Context, voucherID string, buyers Buyers) (standing Standing, err error) {
 	if standing.Voucher, err = s.Voucher.Query().Where(voucher.ID(voucherID)).First(ctx); ent.MaskNotFound(err) != nil {
 		return standing, err
 	}
-	if standing.Orders, err = s.Order.Query().Where(order.UserIDIn(buyers...), order.VoucherID(voucherID)).All(ctx); err != nil {
+	// The empty suffix keeps SQLite from probing for each request of each buyer.
+	requested := func(q *entsql.Selector) { q.Where(entsql.In("(request_id || '')", anys(buyers.RequestIDs)...)) }
+	standing.Orders, err = s.Order.Query().
+		Where(order.UserIDIn(buyers.IDs...), order.VoucherID(voucherID), order.Or(order.SlotNotNil(), requested)).All(ctx)
+	if err != nil {
 		return standing, err
 	}
 	standing.Now, err = s.Now(ctx)
 	return standing, err
+}
+
+func anys(texts []string) []any {
+	values := make([]any, len(texts))
+	for i, text := range texts {
+		values[i] = text
+	}
+	return values
 }
 
 // InsertPurchases stores new orders with the feed entry that lists them. They

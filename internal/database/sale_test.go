@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/voucherd/voucherd/ent"
+	"github.com/voucherd/voucherd/ent/order"
 	"github.com/voucherd/voucherd/internal/database"
 	"github.com/voucherd/voucherd/internal/testenv"
 )
@@ -50,7 +51,7 @@ func TestOrdersComeBackAsTheyWereStored(t *testing.T) {
 			return errors.Join(insert(ctx, tx, orders...), insert(ctx, tx, newOrder("other", "plain")), insert(ctx, tx, newOrder("v", "unasked")))
 		}))
 
-		standing, err := db.ReadSale(t.Context(), "v", append(buyers, "has none"))
+		standing, err := db.ReadSale(t.Context(), "v", database.Buyers{IDs: append(buyers, "has none")})
 		must(t, err)
 		if got, want := describe(t, standing.Orders), describe(t, orders); got != want {
 			t.Errorf("read\n%s\nwant\n%s", got, want)
@@ -60,6 +61,31 @@ func TestOrdersComeBackAsTheyWereStored(t *testing.T) {
 		}
 		if time.Since(standing.Now).Abs() > time.Minute {
 			t.Errorf("the clock reads %v", standing.Now)
+		}
+	})
+}
+
+func TestDeadOrdersAreReadOnlyForTheirOwnRequest(t *testing.T) {
+	onBoth(t, func(t *testing.T, _, address string) {
+		db := migrated(t, address)
+		must(t, db.Write(t.Context(), func(ctx context.Context, tx *database.Session) error {
+			for _, request := range []string{"first", "second", "third"} {
+				o := newOrder("v", "u")
+				o.RequestID = &request
+				if err := errors.Join(tx.Order.Update().SetStatus(order.StatusCancelled).ClearSlot().Exec(ctx), insert(ctx, tx, o)); err != nil {
+					return err
+				}
+			}
+			return nil
+		}))
+		standing, err := db.ReadSale(t.Context(), "v", database.Buyers{IDs: []string{"u"}, RequestIDs: []string{"first", "other"}})
+		must(t, err)
+		var read []string
+		for _, o := range standing.Orders {
+			read = append(read, *o.RequestID)
+		}
+		if slices.Sort(read); !slices.Equal(read, []string{"first", "third"}) {
+			t.Errorf("read %v, want the one asked for and the live one", read)
 		}
 	})
 }
@@ -119,7 +145,7 @@ func TestLookingUpBuyersReadsNoOneElsesOrders(t *testing.T) {
 					orders = append(orders, newOrder("v", buyers[i]))
 				}
 				must(t, db.Write(t.Context(), func(ctx context.Context, tx *database.Session) error {
-					_, err := tx.LockSale(ctx, "v", buyers)
+					_, err := tx.LockSale(ctx, "v", database.Buyers{IDs: buyers})
 					return errors.Join(err, insert(ctx, tx, orders...))
 				}))
 			}
@@ -134,7 +160,7 @@ func TestLookingUpBuyersReadsNoOneElsesOrders(t *testing.T) {
 				return n
 			}
 			start := work()
-			_, err = tx.ExecContext(t.Context(), "SELECT sale_standing('v', '{buyer-0-0,nobody}', true)")
+			_, err = tx.ExecContext(t.Context(), "SELECT sale_standing('v', '{buyer-0-0,nobody}', '{r}', true)")
 			must(t, err)
 			if spent := work() - start; spent == 0 || spent > 12 {
 				t.Errorf("looking up two buyers read %d rows and pages", spent)

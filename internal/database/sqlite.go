@@ -35,6 +35,9 @@ func openSQLite(ctx context.Context, path string, options Options) (*DB, error) 
 	if path == "" || path == ":memory:" {
 		return nil, errors.New("sqlite: needs the path of a file, as in sqlite:voucherd.db")
 	}
+	if strings.Contains(path, "?") {
+		return nil, errors.New("sqlite: takes a path and no options, so it cannot have a ?")
+	}
 	flags := os.O_RDONLY
 	if options.Create {
 		flags |= os.O_CREATE
@@ -49,8 +52,8 @@ func openSQLite(ctx context.Context, path string, options Options) (*DB, error) 
 			return nil, err
 		}
 	}
-	db := &DB{
-		engine: engine{
+	db := newDB(
+		engine{
 			dialect:       dialect.SQLite,
 			place:         "SQLite file " + path,
 			beginWrite:    "BEGIN IMMEDIATE",
@@ -59,9 +62,9 @@ func openSQLite(ctx context.Context, path string, options Options) (*DB, error) 
 				return openSQLiteAlone(ctx, path)
 			},
 		},
-		readers: newPool(newSQLiteConnector(path, "query_only(1)"), options.readers()),
-		writers: newPool(newSQLiteConnector(path, writeAheadLog, writerCache, rareCheckpoints), 1),
-	}
+		newPool(newSQLiteConnector(path, "query_only(1)"), options.readers()),
+		newPool(newSQLiteConnector(path, writeAheadLog, writerCache, rareCheckpoints), 1),
+	)
 	if _, err := db.readers.ExecContext(ctx, "PRAGMA schema_version"); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open %s: %w", db.engine.place, err), db.Close())
 	}

@@ -49,3 +49,16 @@ func TestNoListMakesAStatementForEachRow(t *testing.T) {
 		}
 	})
 }
+
+func TestFrontPageOfAnyLengthMatchesTheUncachedOne(t *testing.T) {
+	private(t, bothDatabases, func(w *world) {
+		w.launch()
+		for range 3 {
+			w.newVoucher(1)
+		}
+		for first := range 5 {
+			query := fmt.Sprintf(`{ vouchers(first: %d) { nodes { id } pageInfo { hasNextPage endCursor } } }`, first)
+			equal(w, query, w.anonymous().send(query, nil).body, w.admin.send(query, nil).body)
+		}
+	})
+}

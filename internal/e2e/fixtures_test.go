@@ -71,6 +71,12 @@ func (w *world) expire(orderID string) {
 	eventually(w, "the order expires", func() bool { return w.admin.order(orderID).Status == "EXPIRED" })
 }
 
+// outliveValidity leaves an order as it will be once its redeemableUntil has passed.
+func (w *world) outliveValidity(orderID string) {
+	w.Helper()
+	w.exec(`UPDATE orders SET redeemable_until = created_at WHERE id = $1`, orderID)
+}
+
 func (w *world) now() time.Time {
 	w.Helper()
 	return ask[time.Time](w.anonymous(), `{ now }`, nil)

@@ -90,3 +90,23 @@ func TestLosingPathSeesAnEditThatLeavesTheSaleClosed(t *testing.T) {
 		buyer.via(1).expect("SOLD_OUT", v, "3")
 	})
 }
+
+func TestMadeUpVouchersTakeNoLockEvenTheFirstTime(t *testing.T) {
+	private(t, onePostgres, func(w *world) {
+		w.launch()
+		for range 5 {
+			w.newBuyer().expect("NOT_FOUND", w.name("made-up"), "")
+		}
+		equal(w, "locks taken", w.granted.Load(), 0)
+	})
+}
+
+func TestSaleEndsWhenItsCodesWouldNoLongerWork(t *testing.T) {
+	shared(t, bothDatabases, func(w *world) {
+		shop := w.name("shop")
+		v := w.newVoucher(1, object{"shopId": shop, "startsAt": "2020-01-01T00:00:00Z", "redeemableUntil": "2021-01-01T00:00:00Z"})
+		w.newBuyer().expect("ENDED", v, "")
+		const listed = `query($shop: ID) { vouchers(shopId: $shop, status: ENDED) { nodes { id } } }`
+		contains(w, w.admin.send(listed, object{"shop": shop}).body, v)
+	})
+}

@@ -64,14 +64,14 @@ func (m *model) purchase(v *modelVoucher, user, requestID string) (string, *mode
 		return "ALREADY_PURCHASED", held[len(held)-1]
 	case len(held) >= v.limit:
 		return "LIMIT_REACHED", nil
-	case v.ended:
+	case v.ended || v.pastItsUse:
 		return "ENDED", nil
 	case v.paused:
 		return "PAUSED", nil
 	case m.stock(v) == 0:
 		return "SOLD_OUT", nil
 	}
-	o := &modelOrder{user: user, requestID: requestID, status: "AWAITING_PAYMENT", voucher: v, price: v.price, pastItsUse: v.pastItsUse}
+	o := &modelOrder{user: user, requestID: requestID, status: "AWAITING_PAYMENT", voucher: v, price: v.price}
 	if v.price == 0 {
 		o.status = "PAID"
 	}

@@ -76,7 +76,7 @@ func TestLatePaymentRevivesAnOrderOnlyIfThereIsRoom(t *testing.T) {
 			{nil, func(string, client, order) {}, money{1, "USD"}, false, 2},
 			{nil, func(v string, _ client, _ order) { w.sell(v, 2) }, price, false, 0},
 			{nil, func(v string, buyer client, _ order) { buyer.win(v) }, price, false, 1},
-			{object{"redeemableUntil": "2021-01-01T00:00:00Z"}, func(string, client, order) {}, price, false, 2},
+			{nil, func(_ string, _ client, o order) { w.outliveValidity(o.ID) }, price, false, 2},
 		}
 		together(w, len(cases), func(i int) bool {
 			c := cases[i]

@@ -206,6 +206,12 @@ func (d *driver) undo() (call, got, want string) {
 func (d *driver) edit() (call, got, want string) {
 	v, rarely := pick(d, d.vouchers...), func() bool { return d.random.IntN(6) == 0 }
 	v.limit, v.price, v.paused, v.ended, v.pastItsUse = 1+d.random.IntN(3), pick[int64](d, 0, 100, 100, 250), rarely(), rarely(), rarely()
+	for _, o := range d.model.orders {
+		if v.pastItsUse && o.voucher == v && rarely() {
+			o.pastItsUse = true
+			d.w.outliveValidity(o.id)
+		}
+	}
 	deadline := func(passed bool) service.Edit[time.Time] {
 		if passed {
 			return given(longAgo.AddDate(1, 0, 0))

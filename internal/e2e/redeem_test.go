@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/voucherd/voucherd/service/access"
 )
@@ -115,9 +114,8 @@ func TestCashierSeesOnlyTheirOwnShopsCodes(t *testing.T) {
 
 func TestCodeStopsWorkingAtTheEndOfItsValidity(t *testing.T) {
 	shared(t, bothDatabases, func(w *world) {
-		until := w.now().Add(300 * time.Millisecond)
-		o := w.newBuyer().win(w.newVoucher(1, free, object{"startsAt": "2020-01-01T00:00:00Z", "redeemableUntil": until}))
-		w.waitUntil(until)
+		o := w.newBuyer().win(w.newVoucher(1, free))
+		w.outliveValidity(o.ID)
 		refused := w.cashier.redeem(o.Code, "1")
 		equal(w, "refusal", refused.refusal(), "PAST_VALIDITY")
 		equal(w, "check", []any{refused.Check.OrderStatus, refused.Check.Redeemable}, []any{"PAID", false})

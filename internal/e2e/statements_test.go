@@ -77,6 +77,9 @@ func (r *recorder) relay(replica net.Conn, address string) {
 func (r *recorder) note(statement string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if strings.Contains(statement, "tcp_keepalives") || strings.Contains(statement, "pg_stat_activity") {
+		return // a pool is setting up a connection
+	}
 	// The look for orders to expire, and the reading of the clock just before
 	// it, go on whatever callers do.
 	if !strings.Contains(statement, `"expires_at" <=`) {

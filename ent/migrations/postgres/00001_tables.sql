@@ -111,7 +111,7 @@ CREATE TABLE feed_readers (
 -- OFFSET 0 keeps the join at one probe of it for each buyer. On a large table a
 -- high estimate would have the plan compiled for every call, so jit is off.
 -- +goose StatementBegin
-CREATE FUNCTION sale_standing(sale varchar, buyers varchar[], hold boolean,
+CREATE FUNCTION sale_standing(sale varchar, buyers varchar[], requests varchar[], hold boolean,
   OUT at timestamptz, OUT voucher json, OUT bought json)
 LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
@@ -127,7 +127,8 @@ BEGIN
     (SELECT to_json(v) FROM vouchers AS v WHERE v.id = sale),
     (SELECT json_agg(o) FROM unnest(buyers) AS buyer, LATERAL (
       SELECT * FROM orders WHERE user_id = buyer
-        AND (user_id, voucher_id) BETWEEN (buyer, sale) AND (buyer, sale) OFFSET 0) AS o)
+        AND (user_id, voucher_id) BETWEEN (buyer, sale) AND (buyer, sale)
+        AND (slot IS NOT NULL OR request_id IN (SELECT unnest(requests))) OFFSET 0) AS o)
   INTO at, voucher, bought;
 END
 $$;
