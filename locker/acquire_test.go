@@ -266,3 +266,21 @@ func TestServerThatFailsQuicklyIsReportedInTimeHoweverLongTheQueue(t *testing.T)
 		}
 	})
 }
+
+func TestAcquireThatLandsAfterItsUndoingIsUndoneAgain(t *testing.T) {
+	simulate(t, locker.Config{}, func(t *testing.T, p, rival *process) {
+		var late []locker.Op
+		p.suffer(func(_ context.Context, ops []locker.Op, apply func() error) error {
+			if ops[0].Kind != locker.OpAcquire {
+				return apply()
+			}
+			late = slices.Clone(ops)
+			return errDown
+		})
+		expect(t, p.try("a"), locker.ErrUnavailable)
+		synctest.Wait()
+		expect(t, p.store.Apply(t.Context(), late), nil)
+		expect(t, rival.try("a"), locker.ErrBusy)
+		rival.take("a", locker.Wait(2*locker.DefaultTimeout))
+	})
+}

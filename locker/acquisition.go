@@ -28,6 +28,8 @@ type acquisition struct {
 	failures   int // of renewals or releases, in a row
 	// giveUp is when a key that cannot be released will have expired anyway.
 	giveUp time.Time
+	// mayLand tells that a failed acquire could yet arrive after its release.
+	mayLand bool
 
 	due   time.Time
 	index int // in the agenda
@@ -131,7 +133,8 @@ func (m *manager) settle(a *acquisition, op *Op, sent, now time.Time) error {
 	case op.Kind == OpAcquire:
 		a.leaseStart = sent.Add(-op.Age)
 		if op.Err != nil && !op.Unsent {
-			m.free(a) // it may have landed
+			a.mayLand = true
+			m.free(a)
 		}
 	case a.state != held:
 		op.OK = false
@@ -155,6 +158,9 @@ func (m *manager) settleRelease(a *acquisition, op *Op, now time.Time) error {
 			a.line.refuse(err)
 		}
 		m.retryRelease(a, now)
+	} else if a.mayLand && !m.closed {
+		a.mayLand = false
+		m.agenda.schedule(a, now.Add(m.config.Timeout))
 	}
 	m.yieldTurn(a)
 	if a.state == releasing {

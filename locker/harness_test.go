@@ -45,7 +45,8 @@ func delay(d time.Duration) fault {
 // A process is a Locker whose round trips can be counted and spoiled.
 type process struct {
 	locker.Locker
-	t *testing.T
+	t     *testing.T
+	store *memlock.Store
 
 	mu    sync.Mutex
 	fault fault
@@ -75,7 +76,7 @@ func simulate(t *testing.T, config locker.Config, test func(t *testing.T, p, riv
 	synctest.Test(t, func(t *testing.T) {
 		store := new(memlock.Store)
 		start := func(config locker.Config) *process {
-			p := &process{t: t}
+			p := &process{t: t, store: store}
 			p.Locker = locker.New(wire{store, p}, config)
 			t.Cleanup(func() { _ = p.Close() })
 			return p

@@ -251,3 +251,20 @@ func TestFrozenServerIsAnOutageThatPasses(t *testing.T) {
 	server.Thaw()
 	takeOnceReachable(t, locks, "b")
 }
+
+// By then the release that undoes it may have come and gone.
+func TestAcquireIsNotSentOnceItHasBeenGivenUp(t *testing.T) {
+	t.Parallel()
+	server := testenv.PrivateRedis(t)
+	take(t, open(t, server.URL, steady), "loads the script")
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	d := adopt(t, redis.NewClient(&redis.Options{Addr: server.Addr, OnConnect: func(context.Context, *redis.Conn) error {
+		giveUp()
+		return nil
+	}}))
+	defer d.Close()
+	err := d.(*driver).apply(ctx, []locker.Op{{Kind: locker.OpAcquire, Name: "a", Owner: "o", Lease: steady.TTL}})
+	expect(t, err, context.Canceled)
+	take(t, open(t, server.URL, steady), "a")
+}

@@ -25,21 +25,26 @@ type scriptCall struct {
 }
 
 // plan is the script's first argument. It counts how often it is written to a
-// connection, because go-redis resends a command without telling.
+// connection, because go-redis resends a command without telling. It refuses to
+// be written once ctx has ended, which go-redis does not check after connecting.
 type plan struct {
+	ctx     context.Context
 	letters []byte
 	sends   int
 }
 
 // MarshalBinary implements encoding.BinaryMarshaler.
 func (p *plan) MarshalBinary() ([]byte, error) {
+	if err := p.ctx.Err(); err != nil {
+		return nil, err
+	}
 	p.sends++
 	return p.letters, nil
 }
 
 // newScriptCall prepares a call. On a cluster, all ops must share a slot.
 func newScriptCall(ctx context.Context, ops []locker.Op, cluster, withSource bool) *scriptCall {
-	c := &scriptCall{ops: ops, plan: plan{letters: make([]byte, len(ops))}}
+	c := &scriptCall{ops: ops, plan: plan{ctx: ctx, letters: make([]byte, len(ops))}}
 	args := append(make([]any, 0, 6+3*len(ops)), "evalsha", &scriptHash, nil)
 	if withSource {
 		args[0], args[1] = "eval", &scriptSource
