@@ -180,7 +180,7 @@ func (a *App) openService(ctx context.Context) (err error) {
 
 func (a *App) openAPI(ctx context.Context) error {
 	// The provider's keys must stay fresh while the server drains.
-	keys, stop := context.WithCancel(context.WithoutCancel(ctx)) //nolint:gosec // stop is among the clean-ups
+	keys, stop := context.WithCancel(context.WithoutCancel(ctx))
 	a.cleanUps = append(a.cleanUps, func() error { stop(); return nil })
 	verifier, err := a.config.newVerifier(keys, a.log)
 	if err != nil {
@@ -192,7 +192,7 @@ func (a *App) openAPI(ctx context.Context) error {
 		HTTP:      gqlhttp.Config{Verify: verifier.Verify, Logger: a.log, Metrics: a.metrics, Tracer: a.tracer},
 	}
 	config.HTTP.MaxSubscriptions = a.config.subscriptions()
-	config.HTTP.Streaming, a.endStreams = context.WithCancel(keys)
+	config.HTTP.Streaming, a.endStreams = context.WithCancel(keys) //nolint:gosec // it also ends with keys
 	if config.Purchase == nil {
 		config.Purchase = a.Service.Purchase
 	}
