@@ -1,6 +1,8 @@
 # Further flags for `go test`, as in: make test TESTFLAGS='-race -run Cancel'
 TESTFLAGS ?=
 PACKAGES ?= ./...
+# The property tests try the same cases each time. 0 picks new ones.
+export RAPID_SEED ?= 1
 
 # The linter stays out of go.mod, where its dependencies would move ours.
 LINT_VERSION := v2.15.0

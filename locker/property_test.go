@@ -3,7 +3,6 @@ package locker_test
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"sync"
 	"testing"
@@ -53,9 +52,6 @@ var spells = rapid.Custom(func(t *rapid.T) spell {
 // Whatever the faults, one caller at a time is entitled to work, tokens rise,
 // every Acquire returns in time, and nothing stays locked afterwards.
 func TestPromisesHoldUnderAnyFaults(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
-		expect(t, seed.Value.Set("1"), nil)
-	}
 	rapid.Check(t, func(rt *rapid.T) {
 		visits, spells := rapid.SliceOfN(visits, 10, 40).Draw(rt, "visits"), rapid.SliceOfN(spells, 1, 8).Draw(rt, "spells")
 		w := &witness{last: map[string]*locker.Lock{}}
