@@ -69,7 +69,7 @@ func (s *Service) applyChanges(voucherID string, calls []*changeCall) (err error
 		if l, err = openLedger(ctx, tx, voucherID, calls); err != nil {
 			return err
 		}
-		before := *l.voucher
+		before := stockOf(l.voucher)
 		for _, call := range calls {
 			f := l.facts(call.Request)
 			steps, refusal := call.Request.rule(f)
@@ -80,7 +80,7 @@ func (s *Service) applyChanges(voucherID string, calls []*changeCall) (err error
 			}
 			call.Result = changed{facts: l.facts(call.Request), refusal: refusal}
 		}
-		return saveLedger(ctx, tx, l, &before)
+		return saveLedger(ctx, tx, l, before)
 	})
 	if err != nil {
 		// The callers are told only that the database is unavailable, not why.
@@ -135,14 +135,12 @@ func (l *ledger) readReferences(ctx context.Context, tx *database.Session, refer
 	return err
 }
 
-func saveLedger(ctx context.Context, tx *database.Session, l *ledger, before *ent.Voucher) error {
+func saveLedger(ctx context.Context, tx *database.Session, l *ledger, before stock) error {
 	if len(l.events) == 0 {
 		return nil
 	}
-	if taken, held := before.Stock-l.voucher.Stock, l.voucher.HeldStock-before.HeldStock; taken != 0 || held != 0 {
-		if err := moveStock(ctx, tx, l.voucher.ID, taken, held); err != nil {
-			return err
-		}
+	if err := saveStock(ctx, tx, l.voucher, before); err != nil {
+		return err
 	}
 	// Slots are freed before they are taken again.
 	isLive := groupBy(distinct(l.movedOrders), func(o *ent.Order) bool { return live(o.Status) })

@@ -2,10 +2,8 @@ package service
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/voucherd/voucherd/ent"
-	"github.com/voucherd/voucherd/ent/voucher"
 	"github.com/voucherd/voucherd/internal/batch"
 	"github.com/voucherd/voucherd/internal/database"
 )
@@ -27,7 +25,7 @@ func (s *Service) sell(voucherID string, calls []*purchaseCall) (err error) {
 		if err != nil {
 			return err
 		}
-		sale := s.newSale(standing)
+		sale, before := s.newSale(standing), stockOf(standing.Voucher)
 		var placed []*ent.Order
 		for _, call := range batch.Wanted(calls) { // a caller may have gone, or lost its lock, during the wait for the row
 			if call.Result = sale.answer(call.Request); call.Result.Outcome == Purchased {
@@ -38,9 +36,7 @@ func (s *Service) sell(voucherID string, calls []*purchaseCall) (err error) {
 		if after = noteOf(sale.voucher); len(placed) == 0 {
 			return nil
 		}
-		var change ent.Voucher
-		countStock(&change, placed[0].Status, len(placed))
-		if err := moveStock(ctx, tx, voucherID, -change.Stock, change.HeldStock); err != nil {
+		if err := saveStock(ctx, tx, sale.row, before); err != nil {
 			return err
 		}
 		ids := packIDs(placed, orderID)
@@ -61,17 +57,6 @@ func buyersOf[Result any](calls []*batch.Call[claim, Result]) database.Buyers {
 		}
 	}
 	return buyers
-}
-
-// moveStock takes units from a voucher, or returns them if taken is negative.
-// Under the row's lock the guard cannot fail; it is there for when that is untrue.
-func moveStock(ctx context.Context, tx *database.Session, voucherID string, taken, held int) error {
-	updated, err := tx.Voucher.Update().Where(voucher.ID(voucherID), voucher.StockGTE(taken)).
-		AddStock(-taken).AddHeldStock(held).Save(ctx)
-	if err == nil && updated != 1 {
-		return fmt.Errorf("voucher %q has fewer than the %d units that were decided", voucherID, taken)
-	}
-	return err
 }
 
 // A sale is a voucher and its buyers' orders while a batch is being decided.
