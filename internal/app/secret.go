@@ -18,8 +18,8 @@ type SecretFlag struct {
 // Secret returns the key that was given, or else the one beside a SQLite database.
 func (f SecretFlag) Secret(db DatabaseFlag) ([]byte, error) {
 	if f.JWTSecret != "" {
-		if len(f.JWTSecret) < 32 {
-			return nil, fmt.Errorf("--jwt-secret: must be at least 32 bytes, not %d; `openssl rand -hex 32` makes one", len(f.JWTSecret))
+		if len(f.JWTSecret) < auth.MinSecretBytes {
+			return nil, fmt.Errorf("--jwt-secret: must be at least %d bytes, not %d; `openssl rand -hex 32` makes one", auth.MinSecretBytes, len(f.JWTSecret))
 		}
 		return []byte(f.JWTSecret), nil
 	}

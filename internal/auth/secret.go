@@ -14,7 +14,8 @@ import (
 	"github.com/voucherd/voucherd/service/access"
 )
 
-const minSecretBytes = 32
+// MinSecretBytes is the length of the shortest secret that is accepted.
+const MinSecretBytes = 32
 
 var secretAlgorithm = jwt.SigningMethodHS256
 
@@ -41,9 +42,9 @@ func Sign(secret []byte, caller access.Caller, ttl time.Duration) (string, error
 }
 
 func checkSecret(secret []byte) error {
-	if len(secret) < minSecretBytes {
+	if len(secret) < MinSecretBytes {
 		return fmt.Errorf("JWT secret has %d bytes and needs at least %d: make one with `openssl rand -hex 32`",
-			len(secret), minSecretBytes)
+			len(secret), MinSecretBytes)
 	}
 	return nil
 }
