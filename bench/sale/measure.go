@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/shirou/gopsutil/v4/cpu"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/voucherd/voucherd/bench/internal/rig"
@@ -31,6 +32,8 @@ type turn struct {
 	// serverCPU is for each answer, and memory is the first replica's at the end.
 	serverCPU time.Duration
 	memory    float64
+	// idle is the share of the machine's processor time that nothing used.
+	idle float64
 	// rowsRead is how many rows and index entries of orders PostgreSQL read for
 	// each order. It shows a plan that gets worse as the table grows.
 	rowsRead float64
@@ -138,7 +141,7 @@ func (b *bench) run(ctx context.Context, s setup, st store, load rig.Load) (t tu
 	if b.profile != "" {
 		profiling.Go(func() error { return b.saveProfile(load.Servers[0]) })
 	}
-	result, err := load.Run()
+	result, idle, err := runTimed(ctx, load)
 	if err = errors.Join(err, profiling.Wait()); err != nil {
 		return t, err
 	}
@@ -157,13 +160,28 @@ func (b *bench) run(ctx context.Context, s setup, st store, load rig.Load) (t tu
 	}
 	t = turn{
 		rate: float64(len(wanted)) / seconds, answers: float64(result.Answers()) / seconds, committed: rows / seconds,
-		count:  float64(result.Answers()),
+		count: float64(result.Answers()), idle: idle,
 		median: rig.Percentile(wanted, 0.5), p99: rig.Percentile(wanted, 0.99),
 		refusalP99: rig.Percentile(result.Latencies[string(service.Unavailable)], 0.99),
 		serverCPU:  time.Duration((after.cpuSeconds - before.cpuSeconds) / float64(result.Answers()) * float64(time.Second)),
 	}
 	t.memory, err = load.Servers[0].Metric("process_resident_memory_bytes")
 	return t, err
+}
+
+// runTimed also returns the share of the machine that was idle meanwhile.
+func runTimed(ctx context.Context, load rig.Load) (result rig.Result, idle float64, err error) {
+	if _, err := cpu.PercentWithContext(ctx, 0, false); err != nil { // each call reports on the time since the last
+		return result, 0, err
+	}
+	if result, err = load.Run(); err != nil {
+		return result, 0, err
+	}
+	used, err := cpu.PercentWithContext(ctx, 0, false)
+	if err != nil {
+		return result, 0, err
+	}
+	return result, 1 - used[0]/100, nil
 }
 
 type counters struct{ rows, cpuSeconds float64 }

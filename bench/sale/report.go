@@ -20,11 +20,11 @@ func median[T ~int64 | ~float64](turns []turn, figure func(turn) T) T {
 
 func report(out io.Writer, chosen []setup, turns map[string][]turn) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "setup\tanswers/s\tcommitted/s\tp50 ms\tp99 ms\tUNAVAILABLE p99 ms\tserver µs/answer\tserver MB\trows read/answer\tlag ms")
+	fmt.Fprintln(table, "setup\tanswers/s\tcommitted/s\tp50 ms\tp99 ms\tUNAVAILABLE p99 ms\tserver µs/answer\tserver MB\tidle %\trows read/answer\tlag ms")
 	for _, s := range chosen {
 		all := turns[s.name]
 		milliseconds := func(figure func(turn) time.Duration) float64 { return median(all, figure).Seconds() * 1000 }
-		fmt.Fprintf(table, "%s\t%.0f\t%.0f\t%.2f\t%.2f\t%.0f\t%.0f\t%.0f\t%.1f\t%.0f\n", s.name,
+		fmt.Fprintf(table, "%s\t%.0f\t%.0f\t%.2f\t%.2f\t%.0f\t%.0f\t%.0f\t%.0f\t%.1f\t%.0f\n", s.name,
 			median(all, func(t turn) float64 { return t.answers }),
 			median(all, func(t turn) float64 { return t.committed }),
 			milliseconds(func(t turn) time.Duration { return t.median }),
@@ -32,6 +32,7 @@ func report(out io.Writer, chosen []setup, turns map[string][]turn) error {
 			milliseconds(func(t turn) time.Duration { return t.refusalP99 }),
 			milliseconds(func(t turn) time.Duration { return t.serverCPU })*1000,
 			median(all, func(t turn) float64 { return t.memory })/1e6,
+			median(all, func(t turn) float64 { return t.idle })*100,
 			median(all, func(t turn) float64 { return t.rowsRead }),
 			milliseconds(func(t turn) time.Duration { return t.lag }))
 	}
