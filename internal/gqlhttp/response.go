@@ -111,7 +111,7 @@ func (r *response) write(w http.ResponseWriter, format *mediaType) int {
 	case http.StatusMethodNotAllowed:
 		header.Set("Allow", "GET, POST")
 	case http.StatusRequestEntityTooLarge, http.StatusRequestTimeout:
-		header.Set("Connection", "close") // or net/http would wait for the rest of the body
+		header.Set("Connection", "close") // or the server would wait for the rest of the body
 	}
 	w.WriteHeader(status)
 

@@ -2,7 +2,6 @@ package httpserver
 
 import (
 	"context"
-	"errors"
 	"net"
 	"net/http"
 	"sync"
@@ -28,9 +27,9 @@ const (
 	evictEvery = 100 * time.Millisecond
 )
 
-// A gate is a listener with a cap on open connections.
+// A gate accepts connections, up to a cap on open ones.
 type gate struct {
-	net.Listener
+	listener net.Listener
 	limit    int
 	overflow chan struct{}
 	vacated  chan struct{}
@@ -44,7 +43,7 @@ type gate struct {
 
 func newGate(listener net.Listener, limit int, metrics prometheus.Registerer) *gate {
 	g := &gate{
-		Listener: listener,
+		listener: listener,
 		limit:    limit,
 		overflow: make(chan struct{}, overflowSlots),
 		vacated:  make(chan struct{}, 1),
@@ -61,8 +60,8 @@ func newGate(listener net.Listener, limit int, metrics prometheus.Registerer) *g
 	return g
 }
 
-func (g *gate) Accept() (net.Conn, error) {
-	socket, err := g.Listener.Accept()
+func (g *gate) accept() (*connection, error) {
+	socket, err := g.listener.Accept()
 	if err != nil {
 		return nil, err
 	}
@@ -93,22 +92,10 @@ func (g *gate) open() int {
 	return len(g.admitted)
 }
 
-// awaitEmpty returns once every connection has closed. Call it only when nothing is accepting.
-func (g *gate) awaitEmpty(ctx context.Context) error {
-	for g.open() > 0 {
-		select {
-		case <-g.vacated:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
-}
-
 func (g *gate) admit(socket net.Conn) *connection {
 	dropWhenSilent(socket)
 	c := &connection{Conn: socket}
-	c.idleSince.Store(busy)
+	c.setIdle(true)
 	c.release = sync.OnceFunc(func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
@@ -135,8 +122,9 @@ func (g *gate) turnAway(socket net.Conn) *connection {
 }
 
 // closeIdle closes the connections that have had no request for the given time.
-func (g *gate) closeIdle(atLeast time.Duration) {
-	cutoff := int64(time.Since(epoch) - atLeast)
+func (g *gate) closeIdle(atLeast time.Duration) { g.closeIdleSince(int64(time.Since(epoch) - atLeast)) }
+
+func (g *gate) closeIdleSince(cutoff int64) {
 	var idle []*connection
 	g.mu.Lock()
 	for c := range g.admitted {
@@ -170,26 +158,18 @@ func (c *connection) Close() error {
 	return c.Conn.Close()
 }
 
-// CloseWrite lets net/http deliver a refusal to a client that is still sending.
-func (c *connection) CloseWrite() error {
-	if tcp, ok := c.Conn.(*net.TCPConn); ok {
-		return tcp.CloseWrite()
-	}
-	return errors.ErrUnsupported
-}
-
-func trackIdleness(c net.Conn, state http.ConnState) {
+func (c *connection) setIdle(idle bool) {
 	since := int64(busy)
-	if state == http.StateNew || state == http.StateIdle {
+	if idle {
 		since = int64(time.Since(epoch))
 	}
-	c.(*connection).idleSince.Store(since)
+	c.idleSince.Store(since)
 }
 
 type overflowKey struct{}
 
-func markOverflow(ctx context.Context, c net.Conn) context.Context {
-	if c.(*connection).overflow {
+func markOverflow(ctx context.Context, c *connection) context.Context {
+	if c.overflow {
 		return context.WithValue(ctx, overflowKey{}, true)
 	}
 	return ctx

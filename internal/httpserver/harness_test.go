@@ -12,7 +12,13 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/valyala/fasthttp"
 )
+
+// The first header that fasthttp writes starts its clock, a goroutine that never
+// ends, and so must not belong to a test's bubble.
+var _ = new(fasthttp.ResponseHeader).Header()
 
 // pipeListener connects clients with no socket, so that the real timeouts can
 // run on synctest's clock.
@@ -59,7 +65,9 @@ func echo(w http.ResponseWriter, r *http.Request) {
 
 func withServer(t *testing.T, cfg Config, test func(*testing.T, *testServer)) {
 	synctest.Test(t, func(t *testing.T) {
-		cfg.GraphQL, cfg.Logger = http.HandlerFunc(echo), slog.New(slog.DiscardHandler)
+		if cfg.Logger = slog.New(slog.DiscardHandler); cfg.GraphQL == nil {
+			cfg.GraphQL = http.HandlerFunc(echo)
+		}
 		ctx, cancel := context.WithCancel(t.Context())
 		listener := &pipeListener{arrivals: make(chan net.Conn), closed: make(chan struct{})}
 		served := make(chan error, 1)
@@ -68,7 +76,7 @@ func withServer(t *testing.T, cfg Config, test func(*testing.T, *testServer)) {
 		test(t, s)
 		cancel()
 		_ = s.wait()
-		time.Sleep(time.Second) // net/http lingers over some connections before it closes them
+		time.Sleep(time.Second) // a handler that the drain gave up on has yet to learn of it
 	})
 }
 

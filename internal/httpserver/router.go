@@ -9,10 +9,9 @@ import (
 const graphQLPath = "/graphql"
 
 type router struct {
-	draining <-chan struct{}
-	graphQL  http.Handler
-	refusal  http.Handler
-	others   *http.ServeMux
+	graphQL http.Handler
+	refusal http.Handler
+	others  *http.ServeMux
 }
 
 func newRouter(draining <-chan struct{}, cfg Config) (*router, error) {
@@ -30,21 +29,16 @@ func newRouter(draining <-chan struct{}, cfg Config) (*router, error) {
 		mux.Handle(pattern, handler)
 	}
 	return &router{
-		draining: draining,
-		graphQL:  graphQL,
-		refusal:  allowOrigins(origins, http.HandlerFunc(refuseConnection)),
-		others:   mux,
+		graphQL: graphQL,
+		refusal: allowOrigins(origins, http.HandlerFunc(refuseConnection)),
+		others:  mux,
 	}, nil
 }
 
 func (rt *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	overflow := isOverflow(r)
-	if overflow || isClosed(rt.draining) {
-		w.Header().Set("Connection", "close")
-	}
 	switch path := r.URL.Path; {
 	// Probes pass the cap: a full replica must not be restarted or taken out of service.
-	case overflow && path != livenessPath && path != readinessPath:
+	case isOverflow(r) && path != livenessPath && path != readinessPath:
 		rt.refusal.ServeHTTP(w, r)
 	case path == graphQLPath:
 		rt.graphQL.ServeHTTP(w, r)

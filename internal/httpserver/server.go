@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -19,16 +20,9 @@ import (
 const DefaultMaxConnections = 10_000
 
 const (
-	maxHeaderBytes = 16 << 10
-	headerTimeout  = 5 * time.Second
-	// requestTimeout covers the headers and the body.
-	requestTimeout = 10 * time.Second
-	// responseTimeout runs from the end of the headers.
-	responseTimeout = 30 * time.Second
-	// idleTimeout outlasts the minute that load balancers commonly keep a
-	// connection, so that they never send on one that is being closed.
-	idleTimeout  = 75 * time.Second
 	drainTimeout = 20 * time.Second
+	// acceptPause follows a failure to accept, such as having no file descriptor left.
+	acceptPause = 100 * time.Millisecond
 )
 
 // Config says what to serve. Only GraphQL is required.
@@ -61,61 +55,73 @@ func Serve(ctx context.Context, listener net.Listener, cfg Config) error {
 	gate := newGate(listener, cmp.Or(cfg.MaxConnections, DefaultMaxConnections), cfg.Metrics)
 	handler, err := newRouter(ctx.Done(), cfg)
 	if err != nil {
-		return errors.Join(err, gate.Close())
+		return errors.Join(err, listener.Close())
 	}
-	server := newServer(handler, cfg.Logger)
-	server.ConnContext = markOverflow
-	server.ConnState = trackIdleness
-	// Shutdown alone would wait for connections that have never sent a request.
-	server.RegisterOnShutdown(func() { gate.closeIdle(0) })
-	if cfg.EndStreams != nil {
-		server.RegisterOnShutdown(cfg.EndStreams)
-	}
+	bridge := newBridge(handler, ctx.Done(), cfg.Logger)
 
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(gate) }()
+	var serving sync.WaitGroup
+	unreachable := make(chan struct{})
+	serving.Go(func() {
+		defer close(unreachable)
+		for {
+			switch c, err := gate.accept(); {
+			case err == nil:
+				serving.Go(func() { bridge.serve(context.WithoutCancel(ctx), c) })
+			case errors.Is(err, net.ErrClosed):
+				return
+			default:
+				cfg.Logger.WarnContext(ctx, "cannot accept a connection", "error", err)
+				time.Sleep(acceptPause)
+			}
+		}
+	})
 	select {
-	case err := <-failed:
-		return errors.Join(fmt.Errorf("accept connections: %w", err), server.Close())
+	case <-unreachable:
+		err = fmt.Errorf("accept connections: %w", net.ErrClosed)
 	case <-ctx.Done():
+		time.Sleep(cfg.DrainDelay)
+		err = listener.Close()
 	}
+	if cfg.EndStreams != nil {
+		cfg.EndStreams()
+	}
+	return errors.Join(err, drain(gate, &serving))
+}
 
-	time.Sleep(cfg.DrainDelay)
-	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
-	defer cancel()
-	if err := server.Shutdown(drain); err != nil {
-		return errors.Join(fmt.Errorf("requests did not finish within %s of shutdown: %w", drainTimeout, err), server.Close())
+// drain closes each connection once it has no request in flight.
+func drain(gate *gate, serving *sync.WaitGroup) error {
+	drained := make(chan struct{})
+	go func() {
+		serving.Wait()
+		close(drained)
+	}()
+	for late := time.After(drainTimeout); ; {
+		gate.closeIdle(0)
+		select {
+		case <-drained:
+			return nil
+		case <-time.After(evictEvery):
+		case <-late:
+			gate.closeIdleSince(busy)
+			return fmt.Errorf("requests did not finish within %s of shutdown: %w", drainTimeout, context.DeadlineExceeded)
+		}
 	}
-	// Shutdown does not close a listener that Serve has yet to take up.
-	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
-		return fmt.Errorf("accept connections: %w", err)
-	}
-	// Nor does it wait for WebSockets.
-	if err := gate.awaitEmpty(drain); err != nil {
-		return fmt.Errorf("WebSockets did not close within %s of shutdown: %w", drainTimeout, err)
-	}
-	return nil
 }
 
 // ServeOps serves an operators' handler until ctx ends. It does not wait for
 // requests, because a profile can run for minutes.
 func ServeOps(ctx context.Context, listener net.Listener, handler http.Handler, logger *slog.Logger) error {
-	server := newServer(handler, logger)
+	server := &http.Server{
+		Handler:        handler,
+		MaxHeaderBytes: maxHeaderBytes,
+		ReadTimeout:    requestTimeout,
+		WriteTimeout:   responseTimeout,
+		IdleTimeout:    idleTimeout,
+		ErrorLog:       slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
+	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("accept connections: %w", err)
 	}
 	return nil
-}
-
-func newServer(handler http.Handler, logger *slog.Logger) *http.Server {
-	return &http.Server{
-		Handler:           handler,
-		MaxHeaderBytes:    maxHeaderBytes,
-		ReadHeaderTimeout: headerTimeout,
-		ReadTimeout:       requestTimeout,
-		WriteTimeout:      responseTimeout,
-		IdleTimeout:       idleTimeout,
-		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
-	}
 }

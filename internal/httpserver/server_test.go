@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -60,10 +61,13 @@ func TestReadinessFollowsItsCheckWithoutRunningItPerRequest(t *testing.T) {
 
 func TestSlowAndOversizedRequestsAreCutOff(t *testing.T) {
 	withServer(t, Config{}, func(_ *testing.T, s *testServer) {
-		s.connect().expectClosedAfter(headerTimeout)
-		s.connect().write("POST /graphql HTTP/1.1\r\nHo").expectClosedAfter(headerTimeout)
+		s.connect().expectClosedAfter(requestTimeout)
+		s.connect().write("POST /graphql HTTP/1.1\r\nHo").expectClosedAfter(requestTimeout)
 		s.connect().write("POST /graphql HTTP/1.1\r\nHost: test\r\nContent-Length: 9\r\n\r\nhi").expectClosedAfter(requestTimeout)
-		s.connect().send("GET /", "Cookie: "+strings.Repeat("x", 2*maxHeaderBytes)).expect(431, "")
+		s.connect().write("POST /graphql HTTP/1.1\r\nHost: test\r\nContent-Length: 9\r\n\r\n").expect(408, `"limit":"read_timeout"`)
+		s.connect().write("POST /graphql HTTP/1.1\r\nHost: test\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nhi").expect(400, "not valid HTTP")
+		s.connect().send("GET /", slices.Repeat([]string{"A: b"}, maxHeaderFields)...).expect(431, `"limit":"headers"`)
+		s.connect().send("GET /", "Cookie: "+strings.Repeat("x", 2*maxHeaderBytes)).expect(431, `"limit":"headers"`)
 
 		idle := s.connect()
 		idle.send("POST /graphql").expect(200, "hi")
@@ -116,7 +120,7 @@ func TestRefusalsArePacedWithoutDelayingAdmissions(t *testing.T) {
 		next := s.connect().send("POST /graphql")
 		_ = working.conn.Close()
 		next.expect(200, "hi")
-		if waited := time.Since(start); waited > 0 {
+		if waited := time.Since(start); waited > hangUpDelay {
 			t.Errorf("the first refusals and an admission waited %v", waited)
 		}
 
@@ -262,22 +266,43 @@ func TestOpsServerAnswersAndStopsCleanly(t *testing.T) {
 	}))
 }
 
+func memoryInUse() int {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC() // a sync.Pool outlasts one collection
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc + stats.StackInuse)
+}
+
 func TestOpenConnectionCostsLittleMemory(t *testing.T) {
 	address := listen(t, func(ctx context.Context, l net.Listener) error {
 		return Serve(ctx, l, Config{GraphQL: http.HandlerFunc(echo)})
 	})
-	inUse := func() int {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int(stats.HeapAlloc + stats.StackInuse)
-	}
 	const connections = 300
-	before := inUse()
+	before := memoryInUse()
 	for range connections {
 		ask(t, address)
 	}
-	if each := (inUse() - before) / connections; each > 40<<10 {
+	if each := (memoryInUse() - before) / connections; each > 40<<10 {
 		t.Errorf("a connection costs %d bytes", each)
 	}
+}
+
+// scarceListener fails as a process does that has no file descriptor left.
+type scarceListener struct {
+	net.Listener
+	failures int
+}
+
+func (l *scarceListener) Accept() (net.Conn, error) {
+	if l.failures--; l.failures >= 0 {
+		return nil, syscall.EMFILE
+	}
+	return l.Listener.Accept()
+}
+
+func TestServerOutlastsAFailureToAccept(t *testing.T) {
+	ask(t, listen(t, func(ctx context.Context, l net.Listener) error {
+		return Serve(ctx, &scarceListener{l, 2}, Config{GraphQL: http.HandlerFunc(echo), Logger: slog.New(slog.DiscardHandler)})
+	}))
 }

@@ -18,12 +18,12 @@ func TestAdmittedConnectionsHaveTheKernelsLimitOnSilence(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer client.Close()
-	admitted, err := newGate(listener, 1, nil).Accept()
+	admitted, err := newGate(listener, 1, nil).accept()
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer admitted.Close()
-	file, err := admitted.(*connection).Conn.(*net.TCPConn).File()
+	file, err := admitted.Conn.(*net.TCPConn).File()
 	if err != nil {
 		t.Fatal(err)
 	}

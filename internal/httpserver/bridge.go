@@ -1,0 +1,162 @@
+package httpserver
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/valyala/fasthttp"
+)
+
+const (
+	maxHeaderBytes  = 16 << 10
+	maxHeaderFields = 200
+	// requestTimeout covers the headers and the body.
+	requestTimeout  = 10 * time.Second
+	responseTimeout = 30 * time.Second
+	// idleTimeout outlasts the minute that load balancers commonly keep a
+	// connection, so that they never send on one that is being closed.
+	idleTimeout = 75 * time.Second
+	// lingerTime lets a client that is still sending read its refusal. Closing
+	// on unread data would reset the connection, and the refusal could be lost.
+	lingerTime = 500 * time.Millisecond
+	// keptBytes bounds each kind of buffer that an idle connection keeps.
+	keptBytes = 32 << 10
+)
+
+// A bridge runs a net/http handler on fasthttp, which reads and writes HTTP/1.1
+// for a fraction of what net/http's server spends. fasthttp's own adaptor gives
+// that back, with a goroutine for each request, and never notices a hang-up.
+//
+// A handler must keep nothing of a request but its strings once it has returned.
+type bridge struct {
+	server   fasthttp.Server
+	handler  http.Handler
+	draining <-chan struct{}
+	log      *slog.Logger
+}
+
+func newBridge(handler http.Handler, draining <-chan struct{}, log *slog.Logger) *bridge {
+	fasthttp.SetBodySizePoolLimit(keptBytes, keptBytes)
+	b := &bridge{handler: handler, draining: draining, log: log}
+	b.server = fasthttp.Server{
+		Handler:        b.serveRequest,
+		ErrorHandler:   refuseUnreadable,
+		ConnState:      func(c net.Conn, state fasthttp.ConnState) { c.(*peer).setIdle(state == fasthttp.StateIdle) },
+		Concurrency:    1<<31 - 1, // the gate has the cap
+		ReadBufferSize: maxHeaderBytes,
+		ReadTimeout:    requestTimeout,
+		IdleTimeout:    idleTimeout,
+		// Together these leave all but the first byte of a body to the handler and its limits.
+		StreamRequestBody:            true,
+		MaxRequestBodySize:           1,
+		DisablePreParseMultipartForm: true,
+		NoDefaultServerHeader:        true,
+		NoDefaultContentType:         true,
+		SecureErrorLogMessage:        true,
+		LazyRequestTime:              true,
+	}
+	return b
+}
+
+// serve answers a connection's requests until it closes.
+func (b *bridge) serve(ctx context.Context, c *connection) {
+	ctx, cancel := context.WithCancel(markOverflow(ctx, c))
+	defer cancel()
+	p := &peer{connection: c, blank: new(http.Request).WithContext(ctx), header: http.Header{}}
+	p.watch.init(c, cancel)
+	p.body.watch = &p.watch
+	p.reply.peer, p.reply.header = p, http.Header{}
+	_ = b.server.ServeConn(p) // every error is the client's, and has been answered
+}
+
+// A peer is one connection, with the memory that its requests use in turn.
+type peer struct {
+	*connection
+	watch hangUpWatch
+	// unread tells that the client may still be sending.
+	unread bool
+	// headerRoom is how many more bytes of headers may pass through fasthttp's buffers.
+	headerRoom int
+
+	blank   *http.Request
+	request http.Request
+	header  http.Header
+	fields  []field
+	url     *url.URL
+	body    body
+	reply   reply
+}
+
+func (p *peer) Read(buffer []byte) (int, error) { return p.watch.read(buffer) }
+
+func (p *peer) Close() error {
+	if tcp, ok := p.Conn.(*net.TCPConn); ok && p.unread && tcp.CloseWrite() == nil {
+		time.Sleep(lingerTime)
+	}
+	return p.connection.Close()
+}
+
+func (b *bridge) serveRequest(x *fasthttp.RequestCtx) {
+	p := x.Conn().(*peer)
+	if err := p.translate(&x.Request); err != nil {
+		refuseUnreadable(x, err)
+		return
+	}
+	p.reply.begin(&x.Response)
+	if !b.run(p) {
+		_ = p.connection.Close() // so that fasthttp can add nothing
+		x.SetConnectionClose()
+		return
+	}
+	p.unread = p.body.left != 0
+	if p.overflow || isClosed(b.draining) {
+		x.SetConnectionClose()
+	}
+	// Unlike the server's own timeout, this also keeps fasthttp from holding
+	// the response back while it serves a pipelined request.
+	_ = x.SetWriteDeadline(time.Now().Add(responseTimeout))
+
+	// fasthttp keeps a buffer for each position in the header, as large as the
+	// longest field that was ever there.
+	if p.headerRoom -= len(x.Request.Header.RawHeaders()); p.headerRoom < 0 {
+		x.Request.Header, p.headerRoom = fasthttp.RequestHeader{}, keptBytes
+	}
+}
+
+// run calls the handler, and reports whether it has left a response to send.
+func (b *bridge) run(p *peer) bool {
+	defer func() {
+		p.watch.stop()
+		if cause := recover(); cause != nil {
+			b.log.Error("a handler panicked", "cause", cause, "stack", string(debug.Stack()))
+		}
+	}()
+	b.handler.ServeHTTP(&p.reply, &p.request)
+	p.reply.WriteHeader(http.StatusOK)
+	return !p.reply.direct
+}
+
+// refuseUnreadable answers what no handler can be given, and ends the connection.
+func refuseUnreadable(x *fasthttp.RequestCtx, err error) {
+	status, problem := http.StatusBadRequest, `"request is not valid HTTP/1.1","extensions":{"code":"BAD_USER_INPUT"}`
+	if _, large := errors.AsType[*fasthttp.ErrSmallBuffer](err); large || errors.Is(err, errTooManyFields) {
+		status, problem = http.StatusRequestHeaderFieldsTooLarge,
+			`"URL and headers are over the limit of 16 KiB or 200 fields","extensions":{"code":"BAD_USER_INPUT","limit":"headers"}`
+	} else if errors.Is(err, os.ErrDeadlineExceeded) {
+		status, problem = http.StatusRequestTimeout,
+			`"request did not arrive in time","extensions":{"code":"BAD_USER_INPUT","limit":"read_timeout"}`
+	}
+	x.Conn().(*peer).unread = true
+	x.SetStatusCode(status)
+	x.SetContentType("application/json; charset=utf-8")
+	x.SetBodyString(`{"errors":[{"message":` + problem + `}]}`)
+	x.SetConnectionClose()
+	_ = x.SetWriteDeadline(time.Now().Add(lingerTime))
+}
