@@ -65,8 +65,11 @@ func (s *Service) applyChanges(voucherID string, calls []*changeCall) (err error
 	defer func() { done(err) }()
 
 	var l *ledger
-	err = s.db.Write(ctx, func(ctx context.Context, tx *database.Session) (err error) {
-		if l, err = openLedger(ctx, tx, voucherID, calls); err != nil {
+	// Only money can revive an order, so only then do the buyer's others matter.
+	payers := pluck(withMoney(calls), func(call *changeCall) string { return call.Request.order.UserID })
+	question := database.Question{VoucherID: voucherID, Buyers: payers}
+	err = s.db.WriteSale(ctx, question, func(ctx context.Context, tx *database.Session, standing database.Standing) (err error) {
+		if l, err = openLedger(ctx, tx, standing, calls); err != nil {
 			return err
 		}
 		before := stockOf(l.voucher)
@@ -95,15 +98,12 @@ func (s *Service) applyChanges(voucherID string, calls []*changeCall) (err error
 	return nil
 }
 
-// openLedger locks the voucher and reads what the changes' rules will need.
-func openLedger(ctx context.Context, tx *database.Session, voucherID string, calls []*changeCall) (*ledger, error) {
-	// Only money can revive an order, so only then do the buyer's others matter.
-	withMoney := slices.DeleteFunc(slices.Clone(calls), func(call *changeCall) bool { return call.Request.reference == "" })
-	buyers := pluck(withMoney, func(call *changeCall) string { return call.Request.order.UserID })
-	standing, err := tx.LockSale(ctx, voucherID, database.Buyers{IDs: buyers})
-	if err != nil {
-		return nil, err
-	}
+func withMoney(calls []*changeCall) []*changeCall {
+	return slices.DeleteFunc(slices.Clone(calls), func(call *changeCall) bool { return call.Request.reference == "" })
+}
+
+// openLedger reads the rest of what the changes' rules will need.
+func openLedger(ctx context.Context, tx *database.Session, standing database.Standing, calls []*changeCall) (*ledger, error) {
 	ids := pluck(calls, func(call *changeCall) uuid.UUID { return call.Request.order.ID })
 	orders, err := tx.Order.Query().Where(order.IDIn(ids...)).
 		WithPayments().WithEvents(inOrder).All(ctx)
@@ -111,14 +111,14 @@ func openLedger(ctx context.Context, tx *database.Session, voucherID string, cal
 		return nil, err
 	}
 	if standing.Voucher == nil || len(orders) != len(ids) {
-		return nil, fmt.Errorf("voucher %q or one of its orders has vanished", voucherID)
+		return nil, fmt.Errorf("voucher %q or one of its orders has vanished", calls[0].Request.order.VoucherID)
 	}
 	l := &ledger{moment: moment{now: standing.Now}, voucher: standing.Voucher, orders: indexBy(orders, orderID)}
 
 	// Each row has one value in the ledger, so that a change to it shows in every map.
 	others := slices.DeleteFunc(standing.Orders, func(o *ent.Order) bool { return l.orders[o.ID] != nil })
 	l.byBuyer = groupBy(append(others, orders...), func(o *ent.Order) string { return o.UserID })
-	return l, l.readReferences(ctx, tx, pluck(withMoney, func(call *changeCall) string { return call.Request.reference }))
+	return l, l.readReferences(ctx, tx, pluck(withMoney(calls), func(call *changeCall) string { return call.Request.reference }))
 }
 
 func inOrder(events *ent.EventQuery) { events.Order(event.ByNumber()) }
@@ -139,7 +139,7 @@ func saveLedger(ctx context.Context, tx *database.Session, l *ledger, before sto
 	if len(l.events) == 0 {
 		return nil
 	}
-	if err := saveStock(ctx, tx, l.voucher, before); err != nil {
+	if err := saveStock(ctx, tx, moveOf(l.voucher, before)); err != nil {
 		return err
 	}
 	// Slots are freed before they are taken again.

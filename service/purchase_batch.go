@@ -10,6 +10,15 @@ import (
 
 type purchaseCall = batch.Call[claim, Purchase]
 
+// A lot is one voucher's batch of claims, on its way through a transaction.
+type lot struct {
+	database.Question
+	calls []*purchaseCall
+	// standing is read once the voucher's row is held, and after is how the batch leaves the voucher.
+	standing database.Standing
+	after    note
+}
+
 // sell decides a batch of claims in one transaction. Nobody sees a result
 // unless it returns nil, which is after the commit.
 func (s *Service) sell(voucherID string, calls []*purchaseCall) (err error) {
@@ -19,44 +28,57 @@ func (s *Service) sell(voucherID string, calls []*purchaseCall) (err error) {
 	ctx, done := s.metrics.purchaseBatches.begin(voucherID, len(calls))
 	defer func() { done(err) }()
 
-	var after note
-	err = s.db.Write(ctx, func(ctx context.Context, tx *database.Session) error {
-		standing, err := tx.LockSale(ctx, voucherID, buyersOf(calls))
-		if err != nil {
-			return err
-		}
-		sale, before := s.newSale(standing), stockOf(standing.Voucher)
+	l := &lot{Question: questionOf(voucherID, calls), calls: calls}
+	sold, err := s.offerToShare(ctx, l)
+	if !sold && err == nil {
+		err = s.db.WriteSale(ctx, l.Question, func(ctx context.Context, tx *database.Session, standing database.Standing) error {
+			l.standing = standing
+			return s.placeOrders(ctx, tx, l)
+		})
+	}
+	if err == nil && l.after.status != VoucherOnSale {
+		s.closed.Add(voucherID, l.after)
+	}
+	return err
+}
+
+// placeOrders answers the claims of lots whose vouchers tx holds, and writes the wins.
+func (s *Service) placeOrders(ctx context.Context, tx *database.Session, lots ...*lot) error {
+	var wins []database.Purchases
+	var moves []stockMove
+	for _, l := range lots {
+		sale, before := s.newSale(l.standing), stockOf(l.standing.Voucher)
 		var placed []*ent.Order
-		for _, call := range batch.Wanted(calls) { // a caller may have gone, or lost its lock, during the wait for the row
+		for _, call := range batch.Wanted(l.calls) { // a caller may have gone, or lost its lock, during the wait for the row
 			if call.Result = sale.answer(call.Request); call.Result.Outcome == Purchased {
 				call.Result.Order = sale.place(call.Request)
 				placed = append(placed, call.Result.Order.Order)
 			}
 		}
-		if after = noteOf(sale.voucher); len(placed) == 0 {
-			return nil
+		if l.after = noteOf(sale.voucher); len(placed) > 0 {
+			wins = append(wins, database.Purchases{Orders: placed, Entry: newFeedEntry(sale.row, true, packIDs(placed, orderID), sale.now)})
+			moves = append(moves, moveOf(sale.row, before))
 		}
-		if err := saveStock(ctx, tx, sale.row, before); err != nil {
-			return err
-		}
-		ids := packIDs(placed, orderID)
-		return tx.InsertPurchases(ctx, placed, newFeedEntry(sale.row, true, ids, sale.now))
-	})
-	if err == nil && after.status != VoucherOnSale {
-		s.closed.Add(voucherID, after)
 	}
-	return err
+	if len(wins) == 0 {
+		return nil
+	}
+	// The long statement goes first, so that it runs while the last batch is still being answered.
+	if err := tx.InsertPurchases(ctx, wins...); err != nil {
+		return err
+	}
+	return saveStock(ctx, tx, moves...)
 }
 
-func buyersOf[Result any](calls []*batch.Call[claim, Result]) database.Buyers {
-	buyers := database.Buyers{RequestIDs: make([]string, 0, len(calls))}
-	buyers.IDs = pluck(calls, func(call *batch.Call[claim, Result]) string { return call.Request.buyer.ID })
+func questionOf[Result any](voucherID string, calls []*batch.Call[claim, Result]) database.Question {
+	q := database.Question{VoucherID: voucherID, RequestIDs: make([]string, 0, len(calls))}
+	q.Buyers = pluck(calls, func(call *batch.Call[claim, Result]) string { return call.Request.buyer.ID })
 	for _, call := range calls {
 		if id := call.Request.requestID; id != nil {
-			buyers.RequestIDs = append(buyers.RequestIDs, *id)
+			q.RequestIDs = append(q.RequestIDs, *id)
 		}
 	}
-	return buyers
+	return q
 }
 
 // A sale is a voucher and its buyers' orders while a batch is being decided.

@@ -42,7 +42,7 @@ func (s *Service) lookUp(voucherID string, calls []*batch.Call[claim, lookup]) (
 	defer func() { done(err) }()
 
 	before, noted := s.closed.Get(voucherID) // before the read, which must be the later of the two
-	standing, err := s.db.ReadSale(ctx, voucherID, buyersOf(calls))
+	standing, err := s.db.ReadSale(ctx, questionOf(voucherID, calls))
 	if err != nil {
 		return err
 	}

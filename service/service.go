@@ -28,6 +28,8 @@ const (
 	// batchSize keeps a transaction to some tens of milliseconds, and its
 	// statements inside SQLite's limit on parameters.
 	batchSize = 512
+	// evenBatch is large enough to repay a transaction.
+	evenBatch = 128
 	// batchWait is how long a caller waits for its batch.
 	batchWait = 4 * time.Second
 )
@@ -64,6 +66,7 @@ type Service struct {
 	lockProbing     atomic.Bool
 
 	purchases *batch.Queue[string, claim, Purchase]
+	shared    *batch.Queue[uint64, *lot, bool]
 	lookups   *batch.Queue[string, claim, lookup]
 	changes   *batch.Queue[string, change, changed]
 	closed    *lru.Cache[string, note]
@@ -87,7 +90,10 @@ func New(config Config) *Service {
 		codeGuesses:     ratelimit.New(codeGuessRate),
 	}
 	limits := batch.Limits{Size: batchSize, Waiting: cmp.Or(config.Queue, DefaultQueue), Time: batchWait}
-	s.purchases = batch.NewQueue(limits, isolateRejected(s.sell))
+	evenly := limits
+	evenly.Even = evenBatch
+	s.purchases = batch.NewQueue(evenly, isolateRejected(s.sell))
+	s.shared = batch.NewQueue(batch.Limits{Size: sharedLots, Time: batchWait}, s.sellTogether)
 	s.lookups = batch.NewQueue(limits, s.lookUp)
 	s.changes = batch.NewQueue(limits, isolateRejected(s.applyChanges))
 	s.codeLookups = batch.NewQueue(batch.Limits{Size: 1, Waiting: limits.Waiting, Time: batchWait}, s.lookUpCode)
@@ -99,6 +105,7 @@ func New(config Config) *Service {
 // Drain returns once no batch that could write is left, so that the database can be closed.
 func (s *Service) Drain() {
 	s.purchases.Drain()
+	s.shared.Drain()
 	s.changes.Drain()
 }
 

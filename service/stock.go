@@ -19,17 +19,32 @@ func stockOf(v *ent.Voucher) stock {
 	return stock{left: v.Stock, held: v.HeldStock}
 }
 
-// saveStock writes how far a batch has moved v's stock in memory. Under the
-// row's lock the guard cannot fail; it is there for when that is untrue.
-func saveStock(ctx context.Context, tx *database.Session, v *ent.Voucher, before stock) error {
-	if stockOf(v) == before {
-		return nil
+// A stockMove is how far a batch has changed one voucher's stock in memory.
+type stockMove struct {
+	voucherID string
+	by        stock
+}
+
+func moveOf(v *ent.Voucher, before stock) stockMove {
+	return stockMove{v.ID, stock{left: v.Stock - before.left, held: v.HeldStock - before.held}}
+}
+
+// saveStock writes moves, in one statement for all that are alike. Under the
+// rows' locks the guard cannot fail; it is there for when that is untrue.
+func saveStock(ctx context.Context, tx *database.Session, moves ...stockMove) error {
+	for by, alike := range groupBy(moves, func(m stockMove) stock { return m.by }) {
+		if by == (stock{}) {
+			continue
+		}
+		ids, taken := pluck(alike, func(m stockMove) string { return m.voucherID }), -by.left
+		updated, err := tx.Voucher.Update().Where(voucher.IDIn(ids...), voucher.StockGTE(taken)).
+			AddStock(-taken).AddHeldStock(by.held).Save(ctx)
+		if err != nil {
+			return err
+		}
+		if updated != len(ids) {
+			return fmt.Errorf("a voucher among %q has fewer than the %d units that were decided", ids, taken)
+		}
 	}
-	taken := before.left - v.Stock
-	updated, err := tx.Voucher.Update().Where(voucher.ID(v.ID), voucher.StockGTE(taken)).
-		AddStock(-taken).AddHeldStock(v.HeldStock - before.held).Save(ctx)
-	if err == nil && updated != 1 {
-		return fmt.Errorf("voucher %q has fewer than the %d units that were decided", v.ID, taken)
-	}
-	return err
+	return nil
 }

@@ -111,11 +111,7 @@ func (s *Service) editVoucher(ctx context.Context, caller access.Caller, id stri
 		return nil, v.err()
 	}
 	var edited *Voucher
-	err := s.db.Write(ctx, func(ctx context.Context, tx *database.Session) error {
-		standing, err := tx.LockSale(ctx, id, database.Buyers{})
-		if err != nil {
-			return err
-		}
+	err := s.db.WriteSale(ctx, database.Question{VoucherID: id}, func(ctx context.Context, tx *database.Session, standing database.Standing) error {
 		row := standing.Voucher
 		if row == nil {
 			return refuse(CodeNotFound, "id", "There is no voucher with the id %q.", id)

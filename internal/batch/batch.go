@@ -30,6 +30,10 @@ type Func[Key comparable, Req, Res any] func(key Key, calls []*Call[Req, Res]) e
 type Limits struct {
 	// Size is the most calls in one batch.
 	Size int
+	// Even, if set, lets a batch pass this size only up to twice the one ahead.
+	// Otherwise callers bunch into large and small batches by turns, and
+	// during a large one nobody is left to keep this process busy.
+	Even int
 	// Waiting is the most calls, under all keys, whose batch has not begun.
 	// One key is refused once it holds as many places as are left, so a stuck
 	// key cannot shut out the others. Zero leaves the bound to the callers.
@@ -55,6 +59,8 @@ type Queue[Key comparable, Req, Res any] struct {
 type lane[Req, Res any] struct {
 	batches []*batch[Req, Res]
 	waiting int
+	// running is the size of the batch under way.
+	running int
 	// pace is how long the last batch took.
 	pace time.Duration
 }
@@ -91,7 +97,7 @@ func (q *Queue[Key, Req, Res]) Submit(ctx context.Context, key Key, request Req)
 		q.lanes[key] = l
 		go q.serve(key, l)
 	}
-	if n := len(l.batches); n == 0 || len(l.batches[n-1].calls) == q.limits.Size || l.batches[n-1].ended.Load() {
+	if n := len(l.batches); n == 0 || len(l.batches[n-1].calls) >= q.room(l) || l.batches[n-1].ended.Load() {
 		l.batches = append(l.batches, newBatch[Req, Res](q.limits.Time))
 	}
 	call.batch = l.batches[len(l.batches)-1]
@@ -99,6 +105,18 @@ func (q *Queue[Key, Req, Res]) Submit(ctx context.Context, key Key, request Req)
 	l.waiting++
 	q.waiting++
 	return call, nil
+}
+
+// room is the most calls that the lane's newest batch may have.
+func (q *Queue[Key, Req, Res]) room(l *lane[Req, Res]) int {
+	if q.limits.Even == 0 {
+		return q.limits.Size
+	}
+	ahead := l.running
+	if n := len(l.batches); n > 1 {
+		ahead = len(l.batches[n-2].calls)
+	}
+	return min(q.limits.Size, max(q.limits.Even, 2*ahead))
 }
 
 // Full reports whether a call for key would be refused now.
@@ -123,6 +141,13 @@ func (q *Queue[Key, Req, Res]) Waiting() int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.waiting
+}
+
+// Keys returns the number of keys that have a batch waiting or running.
+func (q *Queue[Key, Req, Res]) Keys() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.lanes)
 }
 
 // Drain returns once no batch is waiting or running.
@@ -160,7 +185,7 @@ func (q *Queue[Key, Req, Res]) next(key Key, l *lane[Req, Res], pace time.Durati
 	b := l.batches[0]
 	l.batches[0] = nil
 	l.batches = l.batches[1:]
-	l.pace = pace
+	l.running, l.pace = len(b.calls), pace
 	l.waiting -= len(b.calls)
 	q.waiting -= len(b.calls)
 	return b

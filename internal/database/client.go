@@ -12,9 +12,9 @@ import (
 )
 
 // newClient returns an ent client on one connection, whose transactions start
-// with the given SQL. database/sql can send only a bare BEGIN, and the settings
-// that a transaction needs would cost it another round trip.
-func newClient(conn *sql.Conn, dialectName, begin string) *ent.Client {
+// with begin. database/sql can send only a bare BEGIN, and all else that a
+// transaction does first would cost it another round trip.
+func newClient(conn *sql.Conn, dialectName string, begin func(context.Context) error) *ent.Client {
 	return ent.NewClient(ent.Driver(&connDriver{
 		Conn: entsql.Conn{ExecQuerier: conn}, dialect: dialectName, begin: begin,
 	}))
@@ -23,7 +23,7 @@ func newClient(conn *sql.Conn, dialectName, begin string) *ent.Client {
 type connDriver struct {
 	entsql.Conn
 	dialect string
-	begin   string
+	begin   func(context.Context) error
 }
 
 func (d *connDriver) Dialect() string { return d.dialect }
@@ -31,9 +31,7 @@ func (d *connDriver) Dialect() string { return d.dialect }
 // Close leaves the connection to the pool that lent it.
 func (d *connDriver) Close() error { return nil }
 
-func (d *connDriver) Tx(ctx context.Context) (dialect.Tx, error) {
-	return d, d.Exec(ctx, d.begin, []any{}, nil)
-}
+func (d *connDriver) Tx(ctx context.Context) (dialect.Tx, error) { return d, d.begin(ctx) }
 
 func (d *connDriver) Commit() error { return d.Exec(context.Background(), "COMMIT", []any{}, nil) }
 

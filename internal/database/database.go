@@ -95,22 +95,30 @@ func (db *DB) ReadForAll(ctx context.Context, work Work) error { return db.read(
 
 func (db *DB) read(ctx context.Context, p *pool, work Work) error {
 	return p.use(ctx, func(ctx context.Context, conn *sql.Conn) (bool, error) {
-		return true, work(ctx, db.session(conn, ""))
+		return true, work(ctx, db.session(conn, nil))
 	})
 }
 
 // Snapshot runs statements that all see the database as it was at one moment.
 func (db *DB) Snapshot(ctx context.Context, work Work) error {
-	return db.transact(ctx, db.ownReaders, db.engine.beginSnapshot, work)
+	return db.transact(ctx, db.ownReaders, statement(db.engine.beginSnapshot), work)
 }
 
 // Write runs work in one ent transaction at READ COMMITTED, and returns nil
 // only after a durable commit. After ErrUnavailable it may have committed.
 func (db *DB) Write(ctx context.Context, work Work) error {
-	return db.transact(ctx, db.writers, db.engine.beginWrite, work)
+	return db.transact(ctx, db.writers, statement(db.engine.beginWrite), work)
 }
 
-func (db *DB) transact(ctx context.Context, p *pool, begin string, work Work) error {
+func statement(text string) Work {
+	return func(ctx context.Context, s *Session) error {
+		_, err := s.conn.ExecContext(ctx, text)
+		return err
+	}
+}
+
+// transact may run begin again if the connection turns out to have been closed.
+func (db *DB) transact(ctx context.Context, p *pool, begin, work Work) error {
 	return p.use(ctx, func(ctx context.Context, conn *sql.Conn) (bool, error) {
 		committed := false
 		defer func() {
@@ -135,10 +143,10 @@ func (db *DB) transact(ctx context.Context, p *pool, begin string, work Work) er
 	})
 }
 
-func (db *DB) session(conn *sql.Conn, begin string) *Session {
-	return &Session{
-		Client:   newClient(conn, db.engine.dialect, begin),
-		conn:     conn,
-		postgres: db.engine.dialect == dialect.Postgres,
-	}
+func (db *DB) session(conn *sql.Conn, begin Work) *Session {
+	s := &Session{conn: conn, postgres: db.isPostgres()}
+	s.Client = newClient(conn, db.engine.dialect, func(ctx context.Context) error { return begin(ctx, s) })
+	return s
 }
+
+func (db *DB) isPostgres() bool { return db.engine.dialect == dialect.Postgres }

@@ -15,7 +15,7 @@ import (
 
 func stock(t *testing.T, db *database.DB) int {
 	t.Helper()
-	standing, err := db.ReadSale(t.Context(), "v", database.Buyers{})
+	standing, err := db.ReadSale(t.Context(), database.Question{VoucherID: "v"})
 	must(t, err)
 	return standing.Voucher.Stock
 }
@@ -78,7 +78,7 @@ func TestWritesAreDurableWhateverTheServersDefault(t *testing.T) {
 		$$ BEGIN NEW.title := current_setting('synchronous_commit'); RETURN NEW; END $$;
 		CREATE TRIGGER durable BEFORE INSERT ON vouchers FOR EACH ROW EXECUTE FUNCTION durable()`)
 	createVoucher(t, db, "v")
-	standing, err := db.ReadSale(t.Context(), "v", database.Buyers{})
+	standing, err := db.ReadSale(t.Context(), database.Question{VoucherID: "v"})
 	must(t, err)
 	if standing.Voucher.Title != "on" {
 		t.Errorf("synchronous_commit was %s", standing.Voucher.Title)

@@ -78,5 +78,5 @@ func insert(ctx context.Context, tx *database.Session, orders ...*ent.Order) err
 	for _, o := range orders {
 		entry.EventIds = append(entry.EventIds, o.ID[:]...)
 	}
-	return tx.InsertPurchases(ctx, orders, entry)
+	return tx.InsertPurchases(ctx, database.Purchases{Orders: orders, Entry: entry})
 }

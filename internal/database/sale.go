@@ -2,10 +2,10 @@ package database
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"time"
 
-	"entgo.io/ent/dialect"
 	entsql "entgo.io/ent/dialect/sql"
 	"github.com/lib/pq"
 
@@ -14,11 +14,14 @@ import (
 	"github.com/voucherd/voucherd/ent/voucher"
 )
 
-// This file has the statements that run for every batch of purchases. Their
-// PostgreSQL forms are functions, defined in ent/migrations/postgres.
+// This file reads how a sale stands, as every batch must. On PostgreSQL that is
+// the function sale_standing, defined in ent/migrations/postgres.
 
-// Buyers are distinct users, and the request ids that any of them has sent.
-type Buyers struct{ IDs, RequestIDs []string }
+// A Question names a sale, some distinct buyers, and the request ids that any of them has sent.
+type Question struct {
+	VoucherID          string
+	Buyers, RequestIDs []string
+}
 
 // Standing is how a sale stands for some of its buyers at one moment.
 type Standing struct {
@@ -30,33 +33,98 @@ type Standing struct {
 	Orders []*ent.Order
 }
 
-// ReadSale reads a sale's standing for some buyers, from one snapshot and with no lock.
-func (db *DB) ReadSale(ctx context.Context, voucherID string, buyers Buyers) (standing Standing, err error) {
-	work := func(ctx context.Context, s *Session) error {
-		standing, err = s.standing(ctx, voucherID, buyers, false)
+// ReadSale reads a sale's standing from one snapshot, with no lock.
+func (db *DB) ReadSale(ctx context.Context, q Question) (standing Standing, err error) {
+	if db.isPostgres() { // one statement is a snapshot
+		err = db.read(ctx, db.readers, func(ctx context.Context, s *Session) (err error) {
+			standing, err = scanStanding(s.conn.QueryRowContext(ctx, "SELECT at, voucher, bought FROM sale_standing($1, $2, $3, false)",
+				q.VoucherID, textArray(q.Buyers), textArray(q.RequestIDs)).Scan)
+			return err
+		})
+		return standing, err
+	}
+	err = db.transact(ctx, db.readers, statement(db.engine.beginSnapshot), func(ctx context.Context, s *Session) (err error) {
+		standing, err = s.portableStanding(ctx, q)
 		return err
-	}
-	if db.engine.dialect == dialect.Postgres {
-		err = db.read(ctx, db.readers, work) // one statement is a snapshot
-	} else {
-		err = db.transact(ctx, db.readers, db.engine.beginSnapshot, work)
-	}
+	})
 	return standing, err
 }
 
-// LockSale holds a voucher's row until the transaction ends, and then reads the
-// sale's standing for some buyers.
-func (s *Session) LockSale(ctx context.Context, voucherID string, buyers Buyers) (Standing, error) {
-	return s.standing(ctx, voucherID, buyers, true)
+// WriteSale is Write for a transaction that holds a voucher's row throughout.
+// It waits for the row, and then reads the sale's standing.
+func (db *DB) WriteSale(ctx context.Context, q Question, work func(context.Context, *Session, Standing) error) error {
+	var standing Standing
+	begin := func(ctx context.Context, s *Session) (err error) {
+		if s.postgres {
+			standing, err = scanStanding(s.conn.QueryRowContext(ctx, db.engine.beginWrite+";\nSELECT at, voucher, bought FROM sale_standing("+
+				encoded(q.VoucherID)+", "+encoded(textArray(q.Buyers))+"::varchar[], "+encoded(textArray(q.RequestIDs))+"::varchar[], true)").Scan)
+		} else if err = statement(db.engine.beginWrite)(ctx, s); err == nil { // which holds the whole file
+			standing, err = s.portableStanding(ctx, q)
+		}
+		return err
+	}
+	return db.transact(ctx, db.writers, begin, func(ctx context.Context, s *Session) error { return work(ctx, s, standing) })
 }
 
-func (s *Session) standing(ctx context.Context, voucherID string, buyers Buyers, hold bool) (standing Standing, err error) {
+// encoded is an SQL expression for text. A statement that shares BEGIN's round
+// trip can have no parameters, and in base64 nothing that a user sent can be SQL.
+func encoded(text string) string {
+	return "convert_from(decode('" + base64.StdEncoding.EncodeToString([]byte(text)) + "', 'base64'), 'UTF8')"
+}
+
+// The function's snapshot is its own, and so is later than the lock.
+const holdFreeSalesSQL = `SELECT at, voucher, bought
+FROM unnest($1::varchar[], $2::text[], $3::text[]) AS asked (sale, buyers, requests),
+  LATERAL (SELECT id FROM vouchers WHERE id = sale FOR NO KEY UPDATE SKIP LOCKED) AS held,
+  LATERAL sale_standing(held.id, buyers::varchar[], requests::varchar[], false)`
+
+// HoldFreeSales holds the rows of those vouchers that nobody else is holding,
+// and returns their standings by id. It never waits for a row.
+func (s *Session) HoldFreeSales(ctx context.Context, questions []Question) (map[string]Standing, error) {
+	held := make(map[string]Standing, len(questions))
 	if !s.postgres {
-		return s.portableStanding(ctx, voucherID, buyers) // a SQLite write transaction holds the whole file
+		for _, q := range questions {
+			standing, err := s.portableStanding(ctx, q)
+			if err != nil {
+				return nil, err
+			}
+			if standing.Voucher != nil {
+				held[q.VoucherID] = standing
+			}
+		}
+		return held, nil
 	}
+	var sales, buyers, requests pq.StringArray
+	for _, q := range questions {
+		sales, buyers, requests = append(sales, q.VoucherID), append(buyers, textArray(q.Buyers)), append(requests, textArray(q.RequestIDs))
+	}
+	rows, err := s.conn.QueryContext(ctx, holdFreeSalesSQL, sales, buyers, requests)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		standing, err := scanStanding(rows.Scan)
+		if err != nil {
+			return nil, err
+		}
+		held[standing.Voucher.ID] = standing
+	}
+	return held, rows.Err()
+}
+
+// textArray writes texts as PostgreSQL reads an array.
+func textArray(texts []string) string {
+	if len(texts) == 0 {
+		return "{}"
+	}
+	array, _ := pq.StringArray(texts).Value() // which cannot fail
+	return array.(string)
+}
+
+func scanStanding(scan func(...any) error) (standing Standing, err error) {
 	var row, orders []byte
-	err = s.conn.QueryRowContext(ctx, "SELECT at, voucher, bought FROM sale_standing($1, $2, $3, $4)",
-		voucherID, pq.StringArray(buyers.IDs), pq.StringArray(buyers.RequestIDs), hold).Scan(&standing.Now, &row, &orders)
+	err = scan(&standing.Now, &row, &orders)
 	if err == nil && row != nil {
 		err = json.Unmarshal(row, &standing.Voucher)
 	}
@@ -67,14 +135,14 @@ func (s *Session) standing(ctx context.Context, voucherID string, buyers Buyers,
 	return standing, err
 }
 
-func (s *Session) portableStanding(ctx context.Context, voucherID string, buyers Buyers) (standing Standing, err error) {
-	if standing.Voucher, err = s.Voucher.Query().Where(voucher.ID(voucherID)).First(ctx); ent.MaskNotFound(err) != nil {
+func (s *Session) portableStanding(ctx context.Context, q Question) (standing Standing, err error) {
+	if standing.Voucher, err = s.Voucher.Query().Where(voucher.ID(q.VoucherID)).First(ctx); ent.MaskNotFound(err) != nil {
 		return standing, err
 	}
 	// The empty suffix keeps SQLite from probing for each request of each buyer.
-	requested := func(q *entsql.Selector) { q.Where(entsql.In("(request_id || '')", anys(buyers.RequestIDs)...)) }
+	requested := func(rows *entsql.Selector) { rows.Where(entsql.In("(request_id || '')", anys(q.RequestIDs)...)) }
 	standing.Orders, err = s.Order.Query().
-		Where(order.UserIDIn(buyers.IDs...), order.VoucherID(voucherID), order.Or(order.SlotNotNil(), requested)).All(ctx)
+		Where(order.UserIDIn(q.Buyers...), order.VoucherID(q.VoucherID), order.Or(order.SlotNotNil(), requested)).All(ctx)
 	if err != nil {
 		return standing, err
 	}
@@ -88,32 +156,4 @@ func anys(texts []string) []any {
 		values[i] = text
 	}
 	return values
-}
-
-// InsertPurchases stores new orders with the feed entry that lists them. They
-// are of one voucher and one moment, so they share their status, terms and times.
-func (s *Session) InsertPurchases(ctx context.Context, orders []*ent.Order, entry *ent.FeedEntry) error {
-	if !s.postgres {
-		if err := s.createOrders(orders).Exec(ctx); err != nil {
-			return err
-		}
-		return s.InsertFeedEntry(ctx, entry)
-	}
-	n := len(orders)
-	buyers, requests, slots, codes := make(pq.StringArray, n), make(pq.StringArray, n), make(pq.Int64Array, n), make(pq.Int64Array, n)
-	for i, o := range orders {
-		buyers[i], slots[i], codes[i] = o.UserID, int64(*o.Slot), -1
-		if o.RequestID != nil {
-			requests[i] = *o.RequestID
-		}
-		if o.CodeBits != nil {
-			codes[i] = *o.CodeBits
-		}
-	}
-	o := orders[0]
-	_, err := s.conn.ExecContext(ctx, "SELECT insert_purchases($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)",
-		o.VoucherID, o.CreatedAt, entry.Round, entry.VoucherTitle,
-		string(o.Status), o.PriceAmount, o.PriceCurrency, o.FaceAmount, o.FaceCurrency, o.RedeemableUntil, o.PayBy,
-		entry.EventIds, buyers, requests, slots, codes)
-	return err
 }

@@ -51,7 +51,7 @@ func TestOrdersComeBackAsTheyWereStored(t *testing.T) {
 			return errors.Join(insert(ctx, tx, orders...), insert(ctx, tx, newOrder("other", "plain")), insert(ctx, tx, newOrder("v", "unasked")))
 		}))
 
-		standing, err := db.ReadSale(t.Context(), "v", database.Buyers{IDs: append(buyers, "has none")})
+		standing, err := db.ReadSale(t.Context(), database.Question{VoucherID: "v", Buyers: append(buyers, "has none")})
 		must(t, err)
 		if got, want := describe(t, standing.Orders), describe(t, orders); got != want {
 			t.Errorf("read\n%s\nwant\n%s", got, want)
@@ -78,7 +78,7 @@ func TestDeadOrdersAreReadOnlyForTheirOwnRequest(t *testing.T) {
 			}
 			return nil
 		}))
-		standing, err := db.ReadSale(t.Context(), "v", database.Buyers{IDs: []string{"u"}, RequestIDs: []string{"first", "other"}})
+		standing, err := db.ReadSale(t.Context(), database.Question{VoucherID: "v", Buyers: []string{"u"}, RequestIDs: []string{"first", "other"}})
 		must(t, err)
 		var read []string
 		for _, o := range standing.Orders {
@@ -144,9 +144,9 @@ func TestLookingUpBuyersReadsNoOneElsesOrders(t *testing.T) {
 					buyers = append(buyers, fmt.Sprint("buyer-", round, "-", i))
 					orders = append(orders, newOrder("v", buyers[i]))
 				}
-				must(t, db.Write(t.Context(), func(ctx context.Context, tx *database.Session) error {
-					_, err := tx.LockSale(ctx, "v", database.Buyers{IDs: buyers})
-					return errors.Join(err, insert(ctx, tx, orders...))
+				question := database.Question{VoucherID: "v", Buyers: buyers}
+				must(t, db.WriteSale(t.Context(), question, func(ctx context.Context, tx *database.Session, _ database.Standing) error {
+					return insert(ctx, tx, orders...)
 				}))
 			}
 
