@@ -44,7 +44,6 @@ func (s *Service) sell(voucherID string, calls []*purchaseCall) (err error) {
 
 // placeOrders answers the claims of lots whose vouchers tx holds, and writes the wins.
 func (s *Service) placeOrders(ctx context.Context, tx *database.Session, lots ...*lot) error {
-	var wins []database.Purchases
 	var moves []stockMove
 	for _, l := range lots {
 		sale, before := s.newSale(l.standing), stockOf(l.standing.Voucher)
@@ -56,16 +55,9 @@ func (s *Service) placeOrders(ctx context.Context, tx *database.Session, lots ..
 			}
 		}
 		if l.after = noteOf(sale.voucher); len(placed) > 0 {
-			wins = append(wins, database.Purchases{Orders: placed, Entry: newFeedEntry(sale.row, true, packIDs(placed, orderID), sale.now)})
-			moves = append(moves, moveOf(sale.row, before))
+			entry := newFeedEntry(sale.row, true, packIDs(placed, orderID), sale.now)
+			moves = append(moves, moveOf(sale.row, before, database.Purchases{Orders: placed, Entry: entry}))
 		}
-	}
-	if len(wins) == 0 {
-		return nil
-	}
-	// The long statement goes first, so that it runs while the last batch is still being answered.
-	if err := tx.InsertPurchases(ctx, wins...); err != nil {
-		return err
 	}
 	return saveStock(ctx, tx, moves...)
 }

@@ -19,14 +19,16 @@ func stockOf(v *ent.Voucher) stock {
 	return stock{left: v.Stock, held: v.HeldStock}
 }
 
-// A stockMove is how far a batch has changed one voucher's stock in memory.
+// A stockMove is how far a batch has changed one voucher's stock in memory,
+// with the new orders that account for it, if there are any.
 type stockMove struct {
 	voucherID string
 	by        stock
+	purchases []database.Purchases
 }
 
-func moveOf(v *ent.Voucher, before stock) stockMove {
-	return stockMove{v.ID, stock{left: v.Stock - before.left, held: v.HeldStock - before.held}}
+func moveOf(v *ent.Voucher, before stock, purchases ...database.Purchases) stockMove {
+	return stockMove{v.ID, stock{left: v.Stock - before.left, held: v.HeldStock - before.held}, purchases}
 }
 
 // saveStock writes moves, in one statement for all that are alike. Under the
@@ -36,9 +38,14 @@ func saveStock(ctx context.Context, tx *database.Session, moves ...stockMove) er
 		if by == (stock{}) {
 			continue
 		}
-		ids, taken := pluck(alike, func(m stockMove) string { return m.voucherID }), -by.left
-		updated, err := tx.Voucher.Update().Where(voucher.IDIn(ids...), voucher.StockGTE(taken)).
-			AddStock(-taken).AddHeldStock(by.held).Save(ctx)
+		var ids []string
+		var purchases []database.Purchases
+		for _, m := range alike {
+			ids, purchases = append(ids, m.voucherID), append(purchases, m.purchases...)
+		}
+		taken := -by.left
+		decrement := tx.Voucher.Update().Where(voucher.IDIn(ids...), voucher.StockGTE(taken)).AddStock(-taken).AddHeldStock(by.held)
+		updated, err := tx.UpdateWithPurchases(ctx, decrement, purchases...)
 		if err != nil {
 			return err
 		}

@@ -77,6 +77,30 @@ func TestArrivalsDuringABatchFormTheNext(t *testing.T) {
 	})
 }
 
+func TestEvenBatchesGrowByDoubling(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newSlowDoubler(batch.Limits{Size: 20, Even: 3})
+		for n := range 45 {
+			d.submit(t.Context(), t, "k", n)
+		}
+		time.Sleep(5500 * time.Millisecond) // the last of those is running, and none is waiting
+		for n := range 7 {
+			d.submit(t.Context(), t, "k", n)
+		}
+		if d.Keys() != 1 {
+			t.Errorf("%d keys have work, want 1", d.Keys())
+		}
+		d.Drain()
+		var sizes []int
+		for _, requests := range d.batches["k"] {
+			sizes = append(sizes, len(requests))
+		}
+		if want := []int{1, 3, 6, 12, 20, 3, 6, 1}; !slices.Equal(sizes, want) || d.Keys() != 0 {
+			t.Errorf("batches have sizes %v, want %v; %d keys are left", sizes, want, d.Keys())
+		}
+	})
+}
+
 func TestStuckKeyLeavesTimeAndRoomForOthers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newSlowDoubler(batch.Limits{Size: 100, Waiting: 10})

@@ -24,10 +24,14 @@ type Call[Req, Res any] struct {
 // call may still be carried out.
 func (c *Call[Req, Res]) Wait(ctx context.Context) (Res, error) {
 	var none Res
-	select {
-	case <-c.batch.done:
-	case <-ctx.Done():
-		return none, context.Cause(ctx)
+	if gone := ctx.Done(); gone == nil {
+		<-c.batch.done // which costs less than a select
+	} else {
+		select {
+		case <-c.batch.done:
+		case <-gone:
+			return none, context.Cause(ctx)
+		}
 	}
 	if c.batch.err != nil {
 		return none, c.batch.err

@@ -138,9 +138,8 @@ func TestMissingStandbyDoesNotUseUpTheServersConnections(t *testing.T) {
 	pair := testenv.PostgresWithStandby(t)
 	db := migrated(t, pair.Primary.URL)
 	pair.Standby.Kill()
-	for _, user := range []string{"first", "second", "third"} {
-		err := db.Write(t.Context(), func(ctx context.Context, tx *database.Session) error { return insert(ctx, tx, newOrder("v", user)) })
-		if !errors.Is(err, database.ErrUnavailable) {
+	for _, id := range []string{"first", "second", "third"} {
+		if err := db.Write(t.Context(), newVoucher(id)); !errors.Is(err, database.ErrUnavailable) {
 			t.Fatalf("with no standby, a write gave %v", err)
 		}
 	}

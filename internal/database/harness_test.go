@@ -2,6 +2,7 @@ package database_test
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"testing"
 	"time"
@@ -63,20 +64,33 @@ var noon = time.Date(2030, 1, 31, 12, 0, 0, 123456000, time.UTC)
 
 func createVoucher(t *testing.T, db *database.DB, id string) {
 	t.Helper()
-	must(t, db.Write(t.Context(), func(ctx context.Context, tx *database.Session) error {
+	must(t, db.Write(t.Context(), newVoucher(id)))
+}
+
+func newVoucher(id string) database.Work {
+	return func(ctx context.Context, tx *database.Session) error {
 		return tx.Voucher.Create().SetID(id).SetTitle("午餐").SetTotalStock(1).SetStock(1).SetPerUserLimit(1).SetHighestLimit(1).
 			SetStartsAt(noon).SetCreatedAt(noon).SetInputDigest("").Exec(ctx)
-	}))
+	}
 }
 
 func newOrder(voucherID, userID string) *ent.Order {
 	return &ent.Order{ID: uuid.New(), VoucherID: voucherID, UserID: userID, Status: order.StatusAwaitingPayment, Slot: new(0), CreatedAt: noon}
 }
 
-func insert(ctx context.Context, tx *database.Session, orders ...*ent.Order) error {
+func purchases(orders ...*ent.Order) database.Purchases {
 	entry := &ent.FeedEntry{VoucherID: orders[0].VoucherID, Purchases: true, At: noon}
 	for _, o := range orders {
 		entry.EventIds = append(entry.EventIds, o.ID[:]...)
 	}
-	return tx.InsertPurchases(ctx, database.Purchases{Orders: orders, Entry: entry})
+	return database.Purchases{Orders: orders, Entry: entry}
+}
+
+// insert stores orders and leaves the stock alone.
+func insert(ctx context.Context, tx *database.Session, orders ...*ent.Order) error {
+	updated, err := tx.UpdateWithPurchases(ctx, tx.Voucher.Update().AddStock(0), purchases(orders...))
+	if err == nil && updated == 0 {
+		return errors.New("there is no voucher")
+	}
+	return err
 }

@@ -2,8 +2,9 @@ package database
 
 import (
 	"context"
-	"strconv"
+	"strings"
 
+	entsql "entgo.io/ent/dialect/sql"
 	"github.com/lib/pq"
 
 	"github.com/voucherd/voucherd/ent"
@@ -16,29 +17,32 @@ type Purchases struct {
 	Entry  *ent.FeedEntry
 }
 
-// InsertPurchases stores the purchases of one or more vouchers. On PostgreSQL it
-// calls insert_purchases, defined in ent/migrations/postgres, in one statement.
-func (s *Session) InsertPurchases(ctx context.Context, all ...Purchases) error {
-	if !s.postgres {
-		return s.insertPortably(ctx, all)
-	}
-	query := []byte("SELECT ")
-	var args []any
+// UpdateWithPurchases runs an update of vouchers and stores their purchases. It
+// returns how many it updated; if that is none, the transaction must not commit.
+func (s *Session) UpdateWithPurchases(ctx context.Context, update *ent.VoucherUpdate, all ...Purchases) (int, error) {
 	for _, p := range all {
-		query = append(query, "insert_purchases("...)
-		for _, arg := range p.arguments() {
-			args = append(args, arg)
-			query = append(strconv.AppendInt(append(query, '$'), int64(len(args)), 10), ',')
+		if s.postgres {
+			update.Where(p.inserted)
+		} else if err := s.insertInSQLite(ctx, p); err != nil {
+			return 0, err
 		}
-		query = append(query[:len(query)-1], "),"...)
 	}
-	_, err := s.conn.ExecContext(ctx, string(query[:len(query)-1]), args...)
-	return err
+	return update.Save(ctx)
 }
 
+// inserted is a condition that always holds, and that stores p on the way. It
+// puts the insert in the update's round trip, during which the voucher's row is
+// held. PostgreSQL runs a subquery that names no column of the update just once.
+func (p Purchases) inserted(update *entsql.Selector) {
+	update.Where(entsql.P(func(b *entsql.Builder) {
+		b.WriteString("(SELECT insert_purchases(").Args(p.arguments()...).WriteString(")) IS NOT NULL")
+	}))
+}
+
+// arguments are those of insert_purchases, defined in ent/migrations/postgres.
 func (p Purchases) arguments() []any {
 	n := len(p.Orders)
-	buyers, requests, slots, codes := make(pq.StringArray, n), make(pq.StringArray, n), make(pq.Int64Array, n), make(pq.Int64Array, n)
+	buyers, requests, slots, codes := make([]string, n), make([]string, n), make(pq.Int64Array, n), make(pq.Int64Array, n)
 	for i, o := range p.Orders {
 		buyers[i], slots[i], codes[i] = o.UserID, int64(*o.Slot), -1
 		if o.RequestID != nil {
@@ -52,18 +56,25 @@ func (p Purchases) arguments() []any {
 	return []any{
 		o.VoucherID, o.CreatedAt, p.Entry.Round, p.Entry.VoucherTitle,
 		string(o.Status), o.PriceAmount, o.PriceCurrency, o.FaceAmount, o.FaceCurrency, o.RedeemableUntil, o.PayBy,
-		p.Entry.EventIds, buyers, requests, slots, codes,
+		p.Entry.EventIds, textArray(buyers), textArray(requests), slots, codes,
 	}
 }
 
-func (s *Session) insertPortably(ctx context.Context, all []Purchases) error {
-	for _, p := range all {
-		if err := s.createOrders(p.Orders).Exec(ctx); err != nil {
-			return err
-		}
-		if err := s.InsertFeedEntry(ctx, p.Entry); err != nil {
-			return err
-		}
+// ent's bulk insert would bind what the orders share once for each of them.
+const sqliteInsertOrders = `INSERT INTO orders (id, user_id, request_id, slot, code_bits, voucher_id, status, created_at,
+  pay_by, expires_at, price_amount, price_currency, face_amount, face_currency, redeemable_until)
+SELECT *, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM (VALUES `
+
+func (s *Session) insertInSQLite(ctx context.Context, p Purchases) error {
+	o := p.Orders[0]
+	args := append(make([]any, 0, 10+5*len(p.Orders)), o.VoucherID, string(o.Status), o.CreatedAt,
+		o.PayBy, o.ExpiresAt, o.PriceAmount, o.PriceCurrency, o.FaceAmount, o.FaceCurrency, o.RedeemableUntil)
+	for _, o := range p.Orders {
+		args = append(args, o.ID, o.UserID, o.RequestID, o.Slot, o.CodeBits)
 	}
-	return nil
+	rows := strings.Repeat(",(?,?,?,?,?)", len(p.Orders))[1:]
+	if _, err := s.conn.ExecContext(ctx, sqliteInsertOrders+rows+")", args...); err != nil {
+		return err
+	}
+	return s.InsertFeedEntry(ctx, p.Entry)
 }

@@ -2,12 +2,10 @@ package database
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"time"
 
 	entsql "entgo.io/ent/dialect/sql"
-	"github.com/lib/pq"
 
 	"github.com/voucherd/voucherd/ent"
 	"github.com/voucherd/voucherd/ent/order"
@@ -66,12 +64,6 @@ func (db *DB) WriteSale(ctx context.Context, q Question, work func(context.Conte
 	return db.transact(ctx, db.writers, begin, func(ctx context.Context, s *Session) error { return work(ctx, s, standing) })
 }
 
-// encoded is an SQL expression for text. A statement that shares BEGIN's round
-// trip can have no parameters, and in base64 nothing that a user sent can be SQL.
-func encoded(text string) string {
-	return "convert_from(decode('" + base64.StdEncoding.EncodeToString([]byte(text)) + "', 'base64'), 'UTF8')"
-}
-
 // The function's snapshot is its own, and so is later than the lock.
 const holdFreeSalesSQL = `SELECT at, voucher, bought
 FROM unnest($1::varchar[], $2::text[], $3::text[]) AS asked (sale, buyers, requests),
@@ -94,11 +86,11 @@ func (s *Session) HoldFreeSales(ctx context.Context, questions []Question) (map[
 		}
 		return held, nil
 	}
-	var sales, buyers, requests pq.StringArray
+	var sales, buyers, requests []string
 	for _, q := range questions {
 		sales, buyers, requests = append(sales, q.VoucherID), append(buyers, textArray(q.Buyers)), append(requests, textArray(q.RequestIDs))
 	}
-	rows, err := s.conn.QueryContext(ctx, holdFreeSalesSQL, sales, buyers, requests)
+	rows, err := s.conn.QueryContext(ctx, holdFreeSalesSQL, textArray(sales), textArray(buyers), textArray(requests))
 	if err != nil {
 		return nil, err
 	}
@@ -111,15 +103,6 @@ func (s *Session) HoldFreeSales(ctx context.Context, questions []Question) (map[
 		held[standing.Voucher.ID] = standing
 	}
 	return held, rows.Err()
-}
-
-// textArray writes texts as PostgreSQL reads an array.
-func textArray(texts []string) string {
-	if len(texts) == 0 {
-		return "{}"
-	}
-	array, _ := pq.StringArray(texts).Value() // which cannot fail
-	return array.(string)
 }
 
 func scanStanding(scan func(...any) error) (standing Standing, err error) {

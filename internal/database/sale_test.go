@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"pgregory.net/rapid"
 
 	"github.com/voucherd/voucherd/ent"
 	"github.com/voucherd/voucherd/ent/order"
@@ -65,9 +68,105 @@ func TestOrdersComeBackAsTheyWereStored(t *testing.T) {
 	})
 }
 
+// Each way of asking writes its text for PostgreSQL differently.
+func TestAnyTextFindsItsOwnOrdersHoweverTheSaleIsAsked(t *testing.T) {
+	onBoth(t, func(t *testing.T, _, address string) {
+		db, sales := migrated(t, address), 0
+		text := rapid.StringMatching(`('|"|\\|\{|\}|,| |;|--|\$1|\?|NULL|a|é|🙂){1,6}`)
+		rapid.Check(t, func(check *rapid.T) {
+			sales++
+			q := database.Question{VoucherID: fmt.Sprint(sales, text.Draw(check, "voucher"))}
+			var orders []*ent.Order
+			for _, buyer := range rapid.SliceOfNDistinct(text, 1, 4, rapid.ID).Draw(check, "buyers") {
+				o := newOrder(q.VoucherID, buyer)
+				o.RequestID, o.PayBy, o.ExpiresAt, o.RedeemableUntil = new(text.Draw(check, "request")), &noon, &noon, &noon
+				q.Buyers, q.RequestIDs, orders = append(q.Buyers, buyer), append(q.RequestIDs, *o.RequestID), append(orders, o)
+			}
+			var free map[string]database.Standing
+			var held database.Standing
+			err := db.Write(t.Context(), func(ctx context.Context, tx *database.Session) (err error) {
+				// Dead orders are found only by their request as well.
+				err = errors.Join(newVoucher(q.VoucherID)(ctx, tx), insert(ctx, tx, orders...),
+					tx.Order.Update().Where(order.VoucherID(q.VoucherID)).SetStatus(order.StatusCancelled).ClearSlot().Exec(ctx))
+				if err == nil {
+					free, err = tx.HoldFreeSales(ctx, []database.Question{{VoucherID: "missing"}, q})
+				}
+				return err
+			})
+			err = errors.Join(err, db.WriteSale(t.Context(), q, func(_ context.Context, _ *database.Session, standing database.Standing) error {
+				held = standing
+				return nil
+			}))
+			read, readErr := db.ReadSale(t.Context(), q)
+			if err = errors.Join(err, readErr); err != nil || len(free) != 1 {
+				check.Fatalf("%d sales are free, with error %v", len(free), err)
+			}
+			for _, o := range orders {
+				o.Status, o.Slot = order.StatusCancelled, nil
+			}
+			for _, standing := range []database.Standing{read, held, free[q.VoucherID]} {
+				if got, want := describe(t, standing.Orders), describe(t, orders); got != want || standing.Voucher.ID != q.VoucherID {
+					check.Fatalf("read %v with\n%s\nwant\n%s", standing.Voucher, got, want)
+				}
+			}
+		})
+	})
+}
+
+func TestFreeSalesAreHeldAndHeldOnesPassedOver(t *testing.T) {
+	t.Parallel()
+	db := migrated(t, testenv.Postgres(t))
+	holding := func(ids []string, meanwhile func()) (held []string) {
+		must(t, db.Write(t.Context(), func(ctx context.Context, tx *database.Session) error {
+			var questions []database.Question
+			for _, id := range ids {
+				questions = append(questions, database.Question{VoucherID: id})
+			}
+			standings, err := tx.HoldFreeSales(ctx, questions)
+			held = slices.Sorted(maps.Keys(standings))
+			meanwhile()
+			return err
+		}))
+		return held
+	}
+	all := []string{"a", "b", "c", "d"}
+	for _, id := range all {
+		createVoucher(t, db, id)
+	}
+	must(t, db.WriteSale(t.Context(), database.Question{VoucherID: "a"}, func(context.Context, *database.Session, database.Standing) error {
+		var second []string
+		first := holding(all[:3], func() { second = holding(all, func() {}) })
+		if !slices.Equal(first, []string{"b", "c"}) || !slices.Equal(second, []string{"d"}) {
+			t.Errorf("beside the holder of a, one transaction got %v and the next %v", first, second)
+		}
+		return nil
+	}))
+}
+
+func TestPurchasesAreStoredOnceHoweverManyVouchersAreUpdated(t *testing.T) {
+	onBoth(t, func(t *testing.T, _, address string) {
+		db := migrated(t, address)
+		for _, id := range []string{"a", "b", "c"} {
+			createVoucher(t, db, id)
+		}
+		must(t, db.Write(t.Context(), func(ctx context.Context, tx *database.Session) error {
+			updated, err := tx.UpdateWithPurchases(ctx, tx.Voucher.Update().AddStock(-1),
+				purchases(newOrder("a", "u"), newOrder("a", "w")), purchases(newOrder("b", "u")))
+			if err != nil {
+				return err
+			}
+			if orders, entries := tx.Order.Query().CountX(ctx), tx.FeedEntry.Query().CountX(ctx); updated != 3 || orders != 3 || entries != 2 {
+				t.Errorf("updated %d vouchers, and stored %d orders in %d entries", updated, orders, entries)
+			}
+			return nil
+		}))
+	})
+}
+
 func TestDeadOrdersAreReadOnlyForTheirOwnRequest(t *testing.T) {
 	onBoth(t, func(t *testing.T, _, address string) {
 		db := migrated(t, address)
+		createVoucher(t, db, "v")
 		must(t, db.Write(t.Context(), func(ctx context.Context, tx *database.Session) error {
 			for _, request := range []string{"first", "second", "third"} {
 				o := newOrder("v", "u")

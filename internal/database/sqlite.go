@@ -25,6 +25,10 @@ const (
 	rareCheckpoints = "wal_autocheckpoint(16384)" // pages
 )
 
+// A statement saves each page that it changes, in case it must be undone alone.
+// Those copies play no part in recovery, and by default go to a temporary file.
+const undoInMemory = "temp_store(MEMORY)"
+
 // SQLitePath returns the file that a "sqlite:PATH" address names.
 func SQLitePath(address string) (string, bool) {
 	scheme, path, found := strings.Cut(strings.TrimSpace(address), ":")
@@ -63,7 +67,7 @@ func openSQLite(ctx context.Context, path string, options Options) (*DB, error) 
 			},
 		},
 		newPool(newSQLiteConnector(path, "query_only(1)"), options.readers()),
-		newPool(newSQLiteConnector(path, writeAheadLog, writerCache, rareCheckpoints), 1),
+		newPool(newSQLiteConnector(path, writeAheadLog, writerCache, rareCheckpoints, undoInMemory), 1),
 	)
 	if _, err := db.readers.ExecContext(ctx, "PRAGMA schema_version"); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open %s: %w", db.engine.place, err), db.Close())

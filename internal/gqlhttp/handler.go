@@ -115,10 +115,17 @@ func (x *exchange) Value(key any) any {
 // Caller returns the sender of the request that ctx belongs to, who is
 // anonymous if it had no token.
 func Caller(ctx context.Context) access.Caller {
+	_, caller := Request(ctx)
+	return caller
+}
+
+// Request is Caller, and also returns the request's own context. That ends with
+// a resolver's, and is quicker to consult for not having gqlgen's layers.
+func Request(ctx context.Context) (context.Context, access.Caller) {
 	if x, ok := ctx.Value(exchangeKey{}).(*exchange); ok {
-		return x.caller
+		return x.Context, x.caller
 	}
-	return access.Caller{}
+	return ctx, access.Caller{}
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
