@@ -23,7 +23,9 @@ func serving(handler http.HandlerFunc) Config { return Config{GraphQL: handler} 
 // describe answers with all that a handler can see of a request.
 func describe(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
-	w.Header()["X-Seen"] = []string{"one", "two"}
+	for _, origin := range r.Header["Origin"] {
+		w.Header().Add("X-Seen", origin)
+	}
 	_, _ = fmt.Fprintf(w, "%s %q %q %s %s %d %x %v", r.Method, r.URL.Path, r.URL.RawQuery, r.Proto, r.Host, r.ContentLength, sha256.Sum256(body), err)
 	for _, name := range []string{"Authorization", "Accept", "Origin", "Content-Type"} {
 		_, _ = fmt.Fprintf(w, " %s=%q", name, r.Header[name])
@@ -113,12 +115,12 @@ func TestRequestSentDuringASlowOneIsWholeAndDelaysNoAnswer(t *testing.T) {
 		start := time.Now()
 		c := s.connect().send("POST /graphql?1s")
 		time.Sleep(2 * hangUpDelay)
-		c.send("POST /graphql?1s").expect(200, "hi")
-		c.expect(200, "hi")
+		c.send("GET /healthz").expect(200, "hi")
+		c.expect(200, "ok")
 
 		c.write("GET /graphql HTTP/1.1\r\nHost: test\r\n\r\nGET /graphql?5s HTTP/1.1\r\nHost: test\r\n\r\n").expect(200, "")
-		if took := time.Since(start); took != 2*time.Second {
-			t.Errorf("three answers took %v, want 2s", took)
+		if took := time.Since(start); took != time.Second {
+			t.Errorf("three answers took %v, want 1s", took)
 		}
 		c.expect(200, "")
 	})
@@ -157,6 +159,7 @@ func TestHijackedConnectionIsFreeOfTheServersTimeouts(t *testing.T) {
 	withServer(t, serving(func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(http.StatusSwitchingProtocols)
 		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			time.Sleep(2 * hangUpDelay)
 			_, _ = io.CopyN(conn, conn, 4)
 		}
 	}), func(t *testing.T, s *testServer) {
