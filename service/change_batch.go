@@ -61,8 +61,8 @@ func (s *Service) applyChanges(voucherID string, calls []*changeCall) (err error
 	if calls = batch.Wanted(calls); len(calls) == 0 {
 		return nil
 	}
-	ctx, done := s.metrics.changeBatches.begin(voucherID, len(calls))
-	defer func() { done(err) }()
+	ctx, done := s.metrics.changeBatches.begin(voucherID)
+	defer func() { done(len(calls), err) }()
 
 	var l *ledger
 	// Only money can revive an order, so only then do the buyer's others matter.

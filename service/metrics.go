@@ -72,11 +72,11 @@ func newMetrics(registerer prometheus.Registerer, tracer trace.Tracer, s *Servic
 }
 
 // begin starts to measure a batch. Its context is new, since a batch belongs to no caller.
-func (m batchMetrics) begin(voucherID string, size int) (ctx context.Context, done func(error)) {
+func (m batchMetrics) begin(voucherID string) (ctx context.Context, done func(size int, err error)) {
 	start := time.Now()
-	ctx, span := m.tracer.Start(context.Background(), m.span,
-		trace.WithAttributes(attribute.String("voucher.id", voucherID), attribute.Int("batch.size", size)))
-	return ctx, func(err error) {
+	ctx, span := m.tracer.Start(context.Background(), m.span, trace.WithAttributes(attribute.String("voucher.id", voucherID)))
+	return ctx, func(size int, err error) {
+		span.SetAttributes(attribute.Int("batch.size", size))
 		m.size.Observe(float64(size))
 		m.seconds.Observe(time.Since(start).Seconds())
 		if err != nil {

@@ -25,21 +25,41 @@ func (s *Service) sell(voucherID string, calls []*purchaseCall) (err error) {
 	if calls = batch.Wanted(calls); len(calls) == 0 {
 		return nil
 	}
-	ctx, done := s.metrics.purchaseBatches.begin(voucherID, len(calls))
-	defer func() { done(err) }()
-
 	l := &lot{Question: questionOf(voucherID, calls), calls: calls}
+	ctx, done := s.metrics.purchaseBatches.begin(voucherID)
+	defer func() { done(len(l.calls), err) }()
+
+	answerLatecomers := func() {}
 	sold, err := s.offerToShare(ctx, l)
 	if !sold && err == nil {
-		err = s.db.WriteSale(ctx, l.Question, func(ctx context.Context, tx *database.Session, standing database.Standing) error {
+		err = s.db.WriteSale(ctx, l.Question, func(ctx context.Context, tx *database.Session, standing database.Standing) (err error) {
 			l.standing = standing
+			if answerLatecomers, err = s.addLatecomers(ctx, tx, l); err != nil {
+				return err
+			}
 			return s.placeOrders(ctx, tx, l)
 		})
 	}
-	if err == nil && l.after.status != VoucherOnSale {
+	if err != nil {
+		return err
+	}
+	if l.after.status != VoucherOnSale {
 		s.closed.Add(voucherID, l.after)
 	}
-	return err
+	answerLatecomers()
+	return nil
+}
+
+// addLatecomers takes into a small lot those who came while it waited for the
+// row, as many do when replicas take turns. Reading again costs far less than
+// a transaction of their own.
+func (s *Service) addLatecomers(ctx context.Context, tx *database.Session, l *lot) (answer func(), err error) {
+	latecomers, answer := s.purchases.Borrow(l.VoucherID, max(1, len(l.calls)/2), evenBatch-len(l.calls))
+	if len(latecomers) > 0 {
+		l.calls = append(l.calls, latecomers...)
+		l.standing, err = tx.ReadSale(ctx, questionOf(l.VoucherID, l.calls))
+	}
+	return answer, err
 }
 
 // placeOrders answers the claims of lots whose vouchers tx holds, and writes the wins.

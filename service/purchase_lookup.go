@@ -38,8 +38,8 @@ func (s *Service) lookUp(voucherID string, calls []*batch.Call[claim, lookup]) (
 	if calls = batch.Wanted(calls); len(calls) == 0 {
 		return nil
 	}
-	ctx, done := s.metrics.lookupBatches.begin(voucherID, len(calls))
-	defer func() { done(err) }()
+	ctx, done := s.metrics.lookupBatches.begin(voucherID)
+	defer func() { done(len(calls), err) }()
 
 	before, noted := s.closed.Get(voucherID) // before the read, which must be the later of the two
 	standing, err := s.db.ReadSale(ctx, questionOf(voucherID, calls))

@@ -97,7 +97,7 @@ func (q *Queue[Key, Req, Res]) Submit(ctx context.Context, key Key, request Req)
 		q.lanes[key] = l
 		go q.serve(key, l)
 	}
-	if n := len(l.batches); n == 0 || len(l.batches[n-1].calls) >= q.room(l) || l.batches[n-1].ended.Load() {
+	if !q.hasRoom(l) {
 		l.batches = append(l.batches, newBatch[Req, Res](q.limits.Time))
 	}
 	call.batch = l.batches[len(l.batches)-1]
@@ -107,16 +107,35 @@ func (q *Queue[Key, Req, Res]) Submit(ctx context.Context, key Key, request Req)
 	return call, nil
 }
 
-// room is the most calls that the lane's newest batch may have.
-func (q *Queue[Key, Req, Res]) room(l *lane[Req, Res]) int {
-	if q.limits.Even == 0 {
-		return q.limits.Size
+// hasRoom reports whether one more call may join the lane's newest batch.
+func (q *Queue[Key, Req, Res]) hasRoom(l *lane[Req, Res]) bool {
+	n := len(l.batches)
+	if n == 0 {
+		return false
 	}
-	ahead := l.running
-	if n := len(l.batches); n > 1 {
+	newest, ahead, most := l.batches[n-1], l.running, q.limits.Size
+	if n > 1 {
 		ahead = len(l.batches[n-2].calls)
 	}
-	return min(q.limits.Size, max(q.limits.Even, 2*ahead))
+	if q.limits.Even > 0 {
+		most = min(most, max(q.limits.Even, 2*ahead))
+	}
+	return len(newest.calls) < most && !newest.lent && !newest.ended.Load()
+}
+
+// Borrow lets the Func that is running for key carry out the next batch as
+// well, if that has from least to most calls. Once their results are set, answer
+// wakes them. If it is not called they keep their turn, and are not lent again.
+func (q *Queue[Key, Req, Res]) Borrow(key Key, least, most int) (calls []*Call[Req, Res], answer func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if waiting := q.lanes[key].batches; len(waiting) > 0 {
+		if b := waiting[0]; !b.lent && len(b.calls) >= least && len(b.calls) <= most {
+			b.lent = true
+			return b.calls, func() { b.end(nil) }
+		}
+	}
+	return nil, func() {}
 }
 
 // Full reports whether a call for key would be refused now.

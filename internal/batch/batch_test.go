@@ -101,6 +101,35 @@ func TestEvenBatchesGrowByDoubling(t *testing.T) {
 	})
 }
 
+func TestBorrowedBatchIsAnsweredEarlyOrKeepsItsTurn(t *testing.T) {
+	for _, answered := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			d := newSlowDoubler(batch.Limits{Size: 10})
+			d.submit(t.Context(), t, "k", 0)
+			late := d.submit(t.Context(), t, "k", 1)
+			d.submit(t.Context(), t, "k", 2)
+			tooFew, _ := d.Borrow("k", 3, 9)
+			tooMany, _ := d.Borrow("k", 1, 1)
+			borrowed, answer := d.Borrow("k", 2, 2)
+			again, _ := d.Borrow("k", 1, 9)
+			if len(tooFew)+len(tooMany)+len(again) > 0 || len(borrowed) != 2 {
+				t.Fatalf("borrowed %v and %v out of range, then %v, then %v", tooFew, tooMany, borrowed, again)
+			}
+			d.submit(t.Context(), t, "k", 3)
+
+			want, wantBatches := 2, [][]int{{0}, {1, 2}, {3}}
+			if borrowed[0].Result = 99; answered {
+				answer()
+				want, wantBatches[1] = 99, nil
+			}
+			got, err := late.Wait(t.Context())
+			if d.Drain(); got != want || err != nil || !slices.EqualFunc(d.batches["k"], wantBatches, slices.Equal) {
+				t.Errorf("got %d, %v from batches %v; want %d from %v", got, err, d.batches["k"], want, wantBatches)
+			}
+		})
+	}
+}
+
 func TestStuckKeyLeavesTimeAndRoomForOthers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newSlowDoubler(batch.Limits{Size: 100, Waiting: 10})

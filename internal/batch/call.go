@@ -57,6 +57,7 @@ func Wanted[Req, Res any](calls []*Call[Req, Res]) []*Call[Req, Res] {
 // A batch has one channel and one timer for all of its callers.
 type batch[Req, Res any] struct {
 	calls []*Call[Req, Res]
+	lent  bool
 	timer *time.Timer
 	ended atomic.Bool
 	err   error

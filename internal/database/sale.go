@@ -33,19 +33,25 @@ type Standing struct {
 
 // ReadSale reads a sale's standing from one snapshot, with no lock.
 func (db *DB) ReadSale(ctx context.Context, q Question) (standing Standing, err error) {
-	if db.isPostgres() { // one statement is a snapshot
-		err = db.read(ctx, db.readers, func(ctx context.Context, s *Session) (err error) {
-			standing, err = scanStanding(s.conn.QueryRowContext(ctx, "SELECT at, voucher, bought FROM sale_standing($1, $2, $3, false)",
-				q.VoucherID, textArray(q.Buyers), textArray(q.RequestIDs)).Scan)
-			return err
-		})
-		return standing, err
-	}
-	err = db.transact(ctx, db.readers, statement(db.engine.beginSnapshot), func(ctx context.Context, s *Session) (err error) {
-		standing, err = s.portableStanding(ctx, q)
+	work := func(ctx context.Context, s *Session) error {
+		standing, err = s.ReadSale(ctx, q)
 		return err
-	})
+	}
+	if db.isPostgres() {
+		err = db.read(ctx, db.readers, work) // one statement is a snapshot
+	} else {
+		err = db.transact(ctx, db.readers, statement(db.engine.beginSnapshot), work)
+	}
 	return standing, err
+}
+
+// ReadSale reads a sale's standing as the session sees it.
+func (s *Session) ReadSale(ctx context.Context, q Question) (Standing, error) {
+	if !s.postgres {
+		return s.portableStanding(ctx, q)
+	}
+	return scanStanding(s.conn.QueryRowContext(ctx, "SELECT at, voucher, bought FROM sale_standing($1, $2, $3, false)",
+		q.VoucherID, textArray(q.Buyers), textArray(q.RequestIDs)).Scan)
 }
 
 // WriteSale is Write for a transaction that holds a voucher's row throughout.

@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"io"
 	"maps"
+	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/voucherd/voucherd/internal/app"
@@ -179,5 +182,44 @@ func TestLockOutageCanBeSoldThrough(t *testing.T) {
 			w.newBuyer().buy(more, "")
 			return w.logged("the lock service is back")
 		})
+	})
+}
+
+// metrics are the first replica's.
+func (w *world) metrics() string {
+	w.Helper()
+	response, err := http.Get(w.replicas[0].OpsURL + "/metrics")
+	must(w, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	must(w, err)
+	return string(text)
+}
+
+func TestLatecomersJoinTheWaitingBatchWithoutHarmingIt(t *testing.T) {
+	private(t, onePostgres, func(w *world) {
+		w.launch("--ops-listen=127.0.0.1:0")
+		w.refuseInserts("orders", "NEW.request_id = 'poison'")
+		for request, want := range map[string]map[string]int{
+			"":       {"PURCHASED": 3, "ALREADY_PURCHASED": 1},
+			"poison": {"PURCHASED": 2, "ALREADY_PURCHASED": 1, "UNAVAILABLE": 1},
+		} {
+			v, winner := w.newVoucher(10), w.newBuyer().via(0)
+			winner.win(v)
+			release := w.holdVoucher(v)
+			buy := func(c client, request string) func() purchase {
+				return background(w, func() purchase { return c.via(0).buyOnce(v, request) })
+			}
+			first := buy(w.newBuyer(), "")
+			eventually(w, "the first batch waits", func() bool { return w.waiting("transactionid") })
+			late := []func() purchase{buy(winner, ""), buy(w.newBuyer(), ""), buy(w.newBuyer(), request)}
+			eventually(w, "the rest are queued", func() bool { return strings.Contains(w.metrics(), `voucherd_queue_depth{queue="purchase"} 3`) })
+			release()
+			equal(w, "outcomes", outcomes([]purchase{first(), late[0](), late[1](), late[2]()}), want)
+			if request == "" {
+				equal(w, "transactions", w.count(`(SELECT DISTINCT xmin::text FROM orders WHERE voucher_id = $1) AS commits`, v), 2)
+			}
+		}
+		w.wantBalancedBooks()
 	})
 }
