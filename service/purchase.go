@@ -46,7 +46,7 @@ func (s *Service) Purchase(ctx context.Context, buyer access.Caller, voucherID s
 
 func (s *Service) purchase(ctx context.Context, voucherID string, c claim) (Purchase, error) {
 	if s.closed.Contains(voucherID) {
-		if found, err := s.lookups.Do(ctx, voucherID, c); err != nil || found.settled {
+		if found, err := join(ctx, s.lookups, voucherID, c); err != nil || found.settled {
 			return found.Purchase, err
 		}
 	}
@@ -61,13 +61,13 @@ func (s *Service) purchase(ctx context.Context, voucherID string, c claim) (Purc
 	switch {
 	case err == nil:
 		defer s.release(lock) // after the commit, so that the buyer's next request sees this order
-		return s.join(lock.Context(), voucherID, c)
+		return join(lock.Context(), s.purchases, voucherID, c)
 	case errors.Is(err, locker.ErrUnavailable) && s.sellWithoutLock:
-		return s.join(ctx, voucherID, c)
+		return join(ctx, s.purchases, voucherID, c)
 	}
 
 	// With no lock there is no buying, but a winner must still hear of the win.
-	if found, lookErr := s.lookups.Do(ctx, voucherID, c); lookErr != nil || found.settled {
+	if found, lookErr := join(ctx, s.lookups, voucherID, c); lookErr != nil || found.settled {
 		return found.Purchase, lookErr
 	}
 	if errors.Is(err, locker.ErrBusy) {
@@ -78,10 +78,11 @@ func (s *Service) purchase(ctx context.Context, voucherID string, c claim) (Purc
 
 // join waits for the voucher's next batch. The batch drops the claim if ctx has
 // ended by its turn, but the wait goes on, because it may be committing already.
-func (s *Service) join(ctx context.Context, voucherID string, c claim) (Purchase, error) {
-	call, err := s.purchases.Submit(ctx, voucherID, c)
+func join[Result any](ctx context.Context, queue *batch.Queue[string, claim, Result], voucherID string, c claim) (Result, error) {
+	call, err := queue.Submit(ctx, voucherID, c)
 	if err != nil {
-		return Purchase{}, err
+		var none Result
+		return none, err
 	}
 	return call.Wait(context.Background())
 }

@@ -8,9 +8,6 @@ package batch
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime"
-	"runtime/debug"
 	"sync"
 	"time"
 )
@@ -54,15 +51,8 @@ type Queue[Key comparable, Req, Res any] struct {
 	lanes   map[Key]*lane[Req, Res]
 	waiting int
 	idle    sync.Cond
-}
-
-type lane[Req, Res any] struct {
-	batches []*batch[Req, Res]
-	waiting int
-	// running is the size of the batch under way.
-	running int
-	// pace is how long the last batch took.
-	pace time.Duration
+	// crowd tells that the last batch had more than one call.
+	crowd bool
 }
 
 // NewQueue returns a Queue whose batches are carried out by run.
@@ -105,22 +95,6 @@ func (q *Queue[Key, Req, Res]) Submit(ctx context.Context, key Key, request Req)
 	l.waiting++
 	q.waiting++
 	return call, nil
-}
-
-// hasRoom reports whether one more call may join the lane's newest batch.
-func (q *Queue[Key, Req, Res]) hasRoom(l *lane[Req, Res]) bool {
-	n := len(l.batches)
-	if n == 0 {
-		return false
-	}
-	newest, ahead, most := l.batches[n-1], l.running, q.limits.Size
-	if n > 1 {
-		ahead = len(l.batches[n-2].calls)
-	}
-	if q.limits.Even > 0 {
-		most = min(most, max(q.limits.Even, 2*ahead))
-	}
-	return len(newest.calls) < most && !newest.lent && !newest.ended.Load()
 }
 
 // Borrow lets the Func that is running for key carry out the next batch as
@@ -176,53 +150,4 @@ func (q *Queue[Key, Req, Res]) Drain() {
 	for len(q.lanes) > 0 {
 		q.idle.Wait()
 	}
-}
-
-func (q *Queue[Key, Req, Res]) serve(key Key, l *lane[Req, Res]) {
-	var took time.Duration
-	for b := q.next(key, l, took); b != nil; b = q.next(key, l, took) {
-		shared, start := len(b.calls) > 1, time.Now()
-		q.carryOut(key, b)
-		took = time.Since(start)
-		if shared {
-			// Goroutines that are ready to run are mostly about to join, and
-			// letting them makes the next batch larger.
-			runtime.Gosched()
-		}
-	}
-}
-
-// next takes the lane's oldest batch, or retires the lane if it has none.
-func (q *Queue[Key, Req, Res]) next(key Key, l *lane[Req, Res], pace time.Duration) *batch[Req, Res] {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if len(l.batches) == 0 {
-		delete(q.lanes, key)
-		q.idle.Broadcast()
-		return nil
-	}
-	b := l.batches[0]
-	l.batches[0] = nil
-	l.batches = l.batches[1:]
-	l.running, l.pace = len(b.calls), pace
-	l.waiting -= len(b.calls)
-	q.waiting -= len(b.calls)
-	return b
-}
-
-func (q *Queue[Key, Req, Res]) carryOut(key Key, b *batch[Req, Res]) {
-	var err error
-	defer func() {
-		// No caller's recover covers this goroutine, so a panic would end the process.
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("batch panicked: %v\n%s", cause, debug.Stack())
-		}
-		if b.timer != nil {
-			b.timer.Stop()
-		}
-		b.end(err)
-	}()
-	calls := b.calls
-	b.calls = nil // a caller that keeps its Call must not keep everyone else's
-	err = q.run(key, calls)
 }

@@ -1,0 +1,93 @@
+package batch
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"time"
+)
+
+// A lane holds one key's batches, and has a goroutine that runs them in turn.
+type lane[Req, Res any] struct {
+	batches []*batch[Req, Res]
+	waiting int
+	// running is the size of the batch under way.
+	running int
+	// pace is how long the last batch took.
+	pace time.Duration
+}
+
+// hasRoom reports whether one more call may join the lane's newest batch.
+func (q *Queue[Key, Req, Res]) hasRoom(l *lane[Req, Res]) bool {
+	n := len(l.batches)
+	if n == 0 {
+		return false
+	}
+	newest, ahead, most := l.batches[n-1], l.running, q.limits.Size
+	if n > 1 {
+		ahead = len(l.batches[n-2].calls)
+	}
+	if q.limits.Even > 0 {
+		most = min(most, max(q.limits.Even, 2*ahead))
+	}
+	return len(newest.calls) < most && !newest.lent && !newest.ended.Load()
+}
+
+func (q *Queue[Key, Req, Res]) serve(key Key, l *lane[Req, Res]) {
+	var took time.Duration
+	for b := q.next(key, l, took); b != nil; b = q.next(key, l, took) {
+		start := time.Now()
+		q.carryOut(key, b)
+		took = time.Since(start)
+	}
+}
+
+// gatherRounds bounds how often a batch gives way to those who would join it.
+const gatherRounds = 4
+
+// gather runs with mu held. In a crowd, goroutines that are ready to run are
+// mostly about to join, so it lets them run for as long as some do.
+func (q *Queue[Key, Req, Res]) gather(l *lane[Req, Res]) {
+	for round, before := 0, -1; q.crowd && round < gatherRounds && l.waiting > before && len(l.batches) < 2; round++ {
+		before = l.waiting
+		q.mu.Unlock()
+		runtime.Gosched()
+		q.mu.Lock()
+	}
+}
+
+// next takes the lane's oldest batch, or retires the lane if it has none.
+func (q *Queue[Key, Req, Res]) next(key Key, l *lane[Req, Res], pace time.Duration) *batch[Req, Res] {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.gather(l)
+	if len(l.batches) == 0 {
+		delete(q.lanes, key)
+		q.idle.Broadcast()
+		return nil
+	}
+	b := l.batches[0]
+	l.batches[0] = nil
+	l.batches = l.batches[1:]
+	l.running, l.pace, q.crowd = len(b.calls), pace, len(b.calls) > 1
+	l.waiting -= len(b.calls)
+	q.waiting -= len(b.calls)
+	return b
+}
+
+func (q *Queue[Key, Req, Res]) carryOut(key Key, b *batch[Req, Res]) {
+	var err error
+	defer func() {
+		// No caller's recover covers this goroutine, so a panic would end the process.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("batch panicked: %v\n%s", cause, debug.Stack())
+		}
+		if b.timer != nil {
+			b.timer.Stop()
+		}
+		b.end(err)
+	}()
+	calls := b.calls
+	b.calls = nil // a caller that keeps its Call must not keep everyone else's
+	err = q.run(key, calls)
+}
