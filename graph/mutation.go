@@ -11,7 +11,7 @@ import (
 )
 
 func (r *resolver) PurchaseVoucher(ctx context.Context, voucherID string, requestID *string) (*service.Purchase, error) {
-	ctx, buyer := gqlhttp.Request(ctx)
+	ctx, buyer := gqlhttp.Unwrap(ctx)
 	if wait, ok := r.spend(buyer, 1); !ok {
 		return new(r.service.RefuseTooFast(wait)), nil
 	}

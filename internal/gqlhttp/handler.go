@@ -115,13 +115,13 @@ func (x *exchange) Value(key any) any {
 // Caller returns the sender of the request that ctx belongs to, who is
 // anonymous if it had no token.
 func Caller(ctx context.Context) access.Caller {
-	_, caller := Request(ctx)
+	_, caller := Unwrap(ctx)
 	return caller
 }
 
-// Request is Caller, and also returns the request's own context. That ends with
-// a resolver's, and is quicker to consult for not having gqlgen's layers.
-func Request(ctx context.Context) (context.Context, access.Caller) {
+// Unwrap is Caller, and also returns ctx without gqlgen's layers, which make it
+// slow to ask whether it has ended.
+func Unwrap(ctx context.Context) (context.Context, access.Caller) {
 	if x, ok := ctx.Value(exchangeKey{}).(*exchange); ok {
 		return x.Context, x.caller
 	}

@@ -40,7 +40,6 @@ func (h *handler) streamEvents(w http.ResponseWriter, r *http.Request, x *exchan
 			open = true
 			w.Header()["Content-Type"] = eventStream.contentType
 			w.Header()["Cache-Control"] = noStore
-			w.Header().Set("Connection", "close")     // so that no later request meets this one's deadlines
 			w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back
 			h.finish(x, http.StatusOK, nil)
 			beating.Go(func() {

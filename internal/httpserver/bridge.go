@@ -34,7 +34,9 @@ const (
 // for a fraction of what net/http's server spends. fasthttp's own adaptor gives
 // that back, with a goroutine for each request, and never notices a hang-up.
 //
-// A handler must keep nothing of a request but its strings once it has returned.
+// A connection's requests share their context and memory. So a handler must not
+// change a request, nor keep any of it but its strings, nor count on its context
+// to end when the handler returns.
 type bridge struct {
 	server   fasthttp.Server
 	handler  http.Handler
@@ -43,12 +45,22 @@ type bridge struct {
 }
 
 func newBridge(handler http.Handler, draining <-chan struct{}, log *slog.Logger) *bridge {
-	fasthttp.SetBodySizePoolLimit(keptBytes, keptBytes)
+	fasthttp.SetBodySizePoolLimit(keptBytes, keptBytes) // for the whole process
 	b := &bridge{handler: handler, draining: draining, log: log}
 	b.server = fasthttp.Server{
-		Handler:        b.serveRequest,
-		ErrorHandler:   refuseUnreadable,
-		ConnState:      func(c net.Conn, state fasthttp.ConnState) { c.(*peer).setIdle(state == fasthttp.StateIdle) },
+		Handler:      b.serveRequest,
+		ErrorHandler: refuseUnreadable,
+		// A connection counts as idle until a handler runs or it is asked for a
+		// body. Otherwise one stray byte would keep it from making room at the cap.
+		ConnState: func(c net.Conn, state fasthttp.ConnState) {
+			if state == fasthttp.StateIdle {
+				c.(*peer).setIdle(true)
+			}
+		},
+		ExpectHandler: func(x *fasthttp.RequestCtx) int {
+			x.Conn().(*peer).setIdle(false)
+			return http.StatusContinue
+		},
 		Concurrency:    1<<31 - 1, // the gate has the cap
 		ReadBufferSize: maxHeaderBytes,
 		ReadTimeout:    requestTimeout,
@@ -73,16 +85,17 @@ func (b *bridge) serve(ctx context.Context, c *connection) {
 	p.watch.init(c, cancel)
 	p.body.watch = &p.watch
 	p.reply.peer, p.reply.header = p, http.Header{}
-	_ = b.server.ServeConn(p) // every error is the client's, and has been answered
+	_ = b.server.ServeConn(p) // an error is about this one client
 }
 
 // A peer is one connection, with the memory that its requests use in turn.
 type peer struct {
 	*connection
 	watch hangUpWatch
-	// unread tells that the client may still be sending.
-	unread bool
-	// headerRoom is how many more bytes of headers may pass through fasthttp's buffers.
+	// spoke tells that the client has sent anything, and unread that it may still be sending.
+	spoke, unread bool
+	// headerRoom is how many more bytes of headers may pass through fasthttp's
+	// buffers. It starts at none, since those come from earlier connections.
 	headerRoom int
 
 	blank   *http.Request
@@ -94,7 +107,11 @@ type peer struct {
 	reply   reply
 }
 
-func (p *peer) Read(buffer []byte) (int, error) { return p.watch.read(buffer) }
+func (p *peer) Read(buffer []byte) (int, error) {
+	n, err := p.watch.read(buffer)
+	p.spoke = p.spoke || n > 0
+	return n, err
+}
 
 func (p *peer) Close() error {
 	if tcp, ok := p.Conn.(*net.TCPConn); ok && p.unread && tcp.CloseWrite() == nil {
@@ -105,6 +122,7 @@ func (p *peer) Close() error {
 
 func (b *bridge) serveRequest(x *fasthttp.RequestCtx) {
 	p := x.Conn().(*peer)
+	p.setIdle(false)
 	if err := p.translate(&x.Request); err != nil {
 		refuseUnreadable(x, err)
 		return
@@ -123,9 +141,10 @@ func (b *bridge) serveRequest(x *fasthttp.RequestCtx) {
 	// the response back while it serves a pipelined request.
 	_ = x.SetWriteDeadline(time.Now().Add(responseTimeout))
 
-	// fasthttp keeps a buffer for each position in the header, as large as the
-	// longest field that was ever there.
-	if p.headerRoom -= len(x.Request.Header.RawHeaders()); p.headerRoom < 0 {
+	// fasthttp keeps a buffer for each position among the fields, as large as the
+	// longest that was ever there. Trailers, which follow chunks, use them too.
+	p.headerRoom -= len(x.Request.Header.RawHeaders())
+	if p.headerRoom < 0 || p.request.ContentLength < 0 || p.header["Trailer"] != nil {
 		x.Request.Header, p.headerRoom = fasthttp.RequestHeader{}, keptBytes
 	}
 }
@@ -145,6 +164,11 @@ func (b *bridge) run(p *peer) bool {
 
 // refuseUnreadable answers what no handler can be given, and ends the connection.
 func refuseUnreadable(x *fasthttp.RequestCtx, err error) {
+	p := x.Conn().(*peer)
+	if !p.spoke { // a proxy that connected early could take an answer for its next request's
+		_ = p.connection.Close()
+		return
+	}
 	status, problem := http.StatusBadRequest, `"request is not valid HTTP/1.1","extensions":{"code":"BAD_USER_INPUT"}`
 	if _, large := errors.AsType[*fasthttp.ErrSmallBuffer](err); large || errors.Is(err, errTooManyFields) {
 		status, problem = http.StatusRequestHeaderFieldsTooLarge,
@@ -153,9 +177,10 @@ func refuseUnreadable(x *fasthttp.RequestCtx, err error) {
 		status, problem = http.StatusRequestTimeout,
 			`"request did not arrive in time","extensions":{"code":"BAD_USER_INPUT","limit":"read_timeout"}`
 	}
-	x.Conn().(*peer).unread = true
+	p.unread = true
 	x.SetStatusCode(status)
 	x.SetContentType("application/json; charset=utf-8")
+	x.Response.Header.Set("Cache-Control", "no-store")
 	x.SetBodyString(`{"errors":[{"message":` + problem + `}]}`)
 	x.SetConnectionClose()
 	_ = x.SetWriteDeadline(time.Now().Add(lingerTime))

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -197,18 +198,34 @@ func TestRefusalReachesAClientThatIsStillSending(t *testing.T) {
 }
 
 func TestConnectionKeepsLittleOfItsLargestMessages(t *testing.T) {
-	withServer(t, serving(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.RawQuery == "large" {
-			_, _ = w.Write(make([]byte, 2<<20))
-		}
-	}), func(t *testing.T, s *testServer) {
-		c, before := s.connect(), memoryInUse()
-		c.send("GET /graphql?large").expect(200, "")
-		for position := maxHeaderFields - 10; position > 0; position-- {
-			c.send("GET /graphql", append(slices.Repeat([]string{"A: b"}, position), "A: "+strings.Repeat("b", 12<<10))...).expect(200, "")
-		}
-		if kept := memoryInUse() - before; kept > 500<<10 {
-			t.Errorf("the connection keeps %d bytes", kept)
-		}
-	})
+	long := func(position int) string {
+		return strings.Repeat("A: b\r\n", position) + "A: " + strings.Repeat("b", 12<<10) + "\r\n"
+	}
+	for name, exchange := range map[string]func(c *client, position int){
+		"response": func(c *client, position int) { c.send(fmt.Sprint("GET /graphql?", position<<12)) },
+		"cookies":  func(c *client, _ int) { c.send("GET /graphql", "Cookie: "+strings.Repeat("a;", 7500)) },
+		"header": func(c *client, position int) {
+			c.write("GET /graphql HTTP/1.1\r\nHost: test\r\n" + long(position) + "\r\n")
+		},
+		"trailer": func(c *client, position int) {
+			c.write("POST /graphql HTTP/1.1\r\nHost: test\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n" + long(position) + "\r\n")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withServer(t, serving(func(w http.ResponseWriter, r *http.Request) {
+				_, _ = io.Copy(io.Discard, r.Body)
+				size, _ := strconv.Atoi(r.URL.RawQuery)
+				_, _ = w.Write(make([]byte, size))
+			}), func(t *testing.T, s *testServer) {
+				c, before := s.connect(), memoryInUse()
+				for position := 120; position > 0; position -= 2 {
+					exchange(c, position)
+					c.expect(200, "")
+				}
+				if kept := memoryInUse() - before; kept > 300<<10 {
+					t.Errorf("the connection keeps %d bytes", kept)
+				}
+			})
+		})
+	}
 }

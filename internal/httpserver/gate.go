@@ -124,6 +124,8 @@ func (g *gate) turnAway(socket net.Conn) *connection {
 // closeIdle closes the connections that have had no request for the given time.
 func (g *gate) closeIdle(atLeast time.Duration) { g.closeIdleSince(int64(time.Since(epoch) - atLeast)) }
 
+func (g *gate) closeAll() { g.closeIdleSince(busy) }
+
 func (g *gate) closeIdleSince(cutoff int64) {
 	var idle []*connection
 	g.mu.Lock()

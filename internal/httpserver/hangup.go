@@ -64,7 +64,8 @@ func (w *hangUpWatch) look() {
 
 	var next [1]byte
 	n, err := w.conn.Read(next[:])
-	if w.early = append(w.early, next[:n]...); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+	w.early = append(w.early, next[:n]...)
+	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 		w.hungUp()
 	}
 }

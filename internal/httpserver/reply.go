@@ -74,7 +74,8 @@ func (w *reply) FlushError() error {
 
 func (w *reply) SetWriteDeadline(deadline time.Time) error { return w.peer.SetWriteDeadline(deadline) }
 
-// Hijack first sends the header that the handler has written.
+// Hijack first sends the header that the handler has written. What the client
+// sent without waiting for that is lost.
 func (w *reply) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	w.peer.watch.stop()
 	socket := w.peer.connection

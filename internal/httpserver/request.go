@@ -1,6 +1,7 @@
 package httpserver
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net/url"
@@ -8,7 +9,11 @@ import (
 	"github.com/valyala/fasthttp"
 )
 
-var errTooManyFields = errors.New("too many header fields")
+var (
+	errTooManyFields = errors.New("too many header fields")
+	// fasthttp lets these pass, and a proxy may differ from it on where such a request ends.
+	errAmbiguous = errors.New("a field's name has a space, or the transfer coding is not chunked")
+)
 
 type field struct {
 	name  string
@@ -20,9 +25,12 @@ type field struct {
 func (p *peer) translate(from *fasthttp.Request) (err error) {
 	clear(p.header)
 	n := 0
-	for name, value := range from.Header.All() {
+	for name, value := range from.Header.AllInOrder() { // All would parse the cookies
 		if n == maxHeaderFields {
 			return errTooManyFields
+		}
+		if bytes.IndexByte(name, ' ') >= 0 || string(name) == "Transfer-Encoding" && !bytes.EqualFold(value, []byte("chunked")) {
+			return errAmbiguous
 		}
 		if n == len(p.fields) {
 			p.fields = append(p.fields, field{})
@@ -77,7 +85,8 @@ type body struct {
 }
 
 func (b *body) begin(stream io.Reader, length int64) {
-	if b.stream, b.left = stream, length; length == 0 {
+	b.stream, b.left = stream, length
+	if length == 0 {
 		b.watch.start()
 	}
 }

@@ -102,7 +102,7 @@ func drain(gate *gate, serving *sync.WaitGroup) error {
 			return nil
 		case <-time.After(evictEvery):
 		case <-late:
-			gate.closeIdleSince(busy)
+			gate.closeAll()
 			return fmt.Errorf("requests did not finish within %s of shutdown: %w", drainTimeout, context.DeadlineExceeded)
 		}
 	}

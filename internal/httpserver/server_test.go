@@ -59,9 +59,14 @@ func TestReadinessFollowsItsCheckWithoutRunningItPerRequest(t *testing.T) {
 	})
 }
 
-func TestSlowAndOversizedRequestsAreCutOff(t *testing.T) {
-	withServer(t, Config{}, func(_ *testing.T, s *testServer) {
+func TestSlowOversizedAndAmbiguousRequestsAreCutOff(t *testing.T) {
+	withServer(t, Config{}, func(t *testing.T, s *testServer) {
 		s.connect().expectClosedAfter(requestTimeout)
+		if unasked, _ := io.ReadAll(s.connect().answers); len(unasked) > 0 {
+			t.Errorf("a client that sent nothing got %q", unasked)
+		}
+		s.connect().send("POST /graphql", "Transfer-Encoding: identity").expect(400, "not valid HTTP")
+		s.connect().send("POST /graphql", "Transfer Encoding: chunked").expect(400, "not valid HTTP")
 		s.connect().write("POST /graphql HTTP/1.1\r\nHo").expectClosedAfter(requestTimeout)
 		s.connect().write("POST /graphql HTTP/1.1\r\nHost: test\r\nContent-Length: 9\r\n\r\nhi").expectClosedAfter(requestTimeout)
 		s.connect().write("POST /graphql HTTP/1.1\r\nHost: test\r\nContent-Length: 9\r\n\r\n").expect(408, `"limit":"read_timeout"`)
@@ -135,6 +140,7 @@ func TestIdleConnectionsMakeRoomAtTheCap(t *testing.T) {
 	withServer(t, Config{MaxConnections: 2}, func(_ *testing.T, s *testServer) {
 		idle, working := s.connect(), s.connect().send("POST /graphql?5s")
 		idle.send("POST /graphql").expect(200, "hi")
+		idle.write("P") // which is not yet a request
 		s.connect().send("POST /graphql").expect(503, "connections")
 		time.Sleep(evictAfter)
 		s.connect().send("POST /graphql").expect(200, "hi")
@@ -147,10 +153,13 @@ func TestDrainFinishesRequestsAndWaitsForNothingElse(t *testing.T) {
 	withServer(t, Config{}, func(t *testing.T, s *testServer) {
 		working, idle, silent := s.connect().send("POST /graphql?2s"), s.connect(), s.connect()
 		idle.send("POST /graphql").expect(200, "hi")
+		invited := s.connect().write("POST /graphql HTTP/1.1\r\nHost: test\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n")
+		invited.expect(100, "")
 		start := time.Now()
 		s.shutDown()
 		idle.expectClosedAfter(0)
 		silent.expectClosedAfter(0)
+		invited.write("hi").expect(200, "hi")
 		working.expect(200, "hi")
 		if err := s.wait(); err != nil || time.Since(start) > 3*time.Second {
 			t.Errorf("drained in %v with error %v", time.Since(start), err)
