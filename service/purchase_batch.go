@@ -12,8 +12,8 @@ type purchaseCall = batch.Call[claim, Purchase]
 
 // A lot is one voucher's batch of claims, on its way through a transaction.
 type lot struct {
-	database.Question
-	calls []*purchaseCall
+	voucherID string
+	calls     []*purchaseCall
 	// standing is read once the voucher's row is held, and after is how the batch leaves the voucher.
 	standing database.Standing
 	after    note
@@ -25,14 +25,14 @@ func (s *Service) sell(voucherID string, calls []*purchaseCall) (err error) {
 	if calls = batch.Wanted(calls); len(calls) == 0 {
 		return nil
 	}
-	l := &lot{Question: questionOf(voucherID, calls), calls: calls}
+	l := &lot{voucherID: voucherID, calls: calls}
 	ctx, done := s.metrics.purchaseBatches.begin(voucherID)
 	defer func() { done(len(l.calls), err) }()
 
 	answerLatecomers := func() {}
 	sold, err := s.offerToShare(ctx, l)
 	if !sold && err == nil {
-		err = s.db.WriteSale(ctx, l.Question, func(ctx context.Context, tx *database.Session, standing database.Standing) (err error) {
+		err = s.db.WriteSale(ctx, questionOf(voucherID, calls), func(ctx context.Context, tx *database.Session, standing database.Standing) (err error) {
 			l.standing = standing
 			if answerLatecomers, err = s.addLatecomers(ctx, tx, l); err != nil {
 				return err
@@ -54,10 +54,10 @@ func (s *Service) sell(voucherID string, calls []*purchaseCall) (err error) {
 // row, as many do when replicas take turns. Reading again costs far less than
 // a transaction of their own.
 func (s *Service) addLatecomers(ctx context.Context, tx *database.Session, l *lot) (answer func(), err error) {
-	latecomers, answer := s.purchases.Borrow(l.VoucherID, max(1, len(l.calls)/2), evenBatch-len(l.calls))
+	latecomers, answer := s.purchases.Borrow(l.voucherID, max(1, len(l.calls)/2), evenBatch-len(l.calls))
 	if len(latecomers) > 0 {
 		l.calls = append(l.calls, latecomers...)
-		l.standing, err = tx.ReadSale(ctx, questionOf(l.VoucherID, l.calls))
+		l.standing, err = tx.ReadSale(ctx, questionOf(l.voucherID, l.calls))
 	}
 	return answer, err
 }

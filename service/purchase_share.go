@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"hash/maphash"
 
 	"github.com/voucherd/voucherd/internal/batch"
@@ -11,11 +10,12 @@ import (
 
 // When a crowd is spread over many vouchers, each batch is too small to repay a
 // transaction, so the batches of several vouchers share one. It takes only the
-// rows that are free, and therefore no voucher can hold up another. A batch
-// that it leaves out has a transaction of its own.
+// vouchers that will not hold up the rest. A batch that it leaves out, or fails
+// to sell, has a transaction of its own.
 
 const (
-	// sharedLanes is how many shared transactions run side by side.
+	// sharedLanes is how many shared transactions run side by side. With no more
+	// vouchers selling than that, there is nothing to gain.
 	sharedLanes = 4
 	// A shared transaction has at most sharedLots lots, of at most smallLot claims each.
 	sharedLots, smallLot = 64, 32
@@ -30,38 +30,35 @@ func (s *Service) offerToShare(ctx context.Context, l *lot) (sold bool, err erro
 	if len(l.calls) > smallLot || s.purchases.Keys() <= sharedLanes {
 		return false, nil
 	}
-	return s.shared.Do(ctx, maphash.String(laneSeed, l.VoucherID)%sharedLanes, l)
+	return s.shared.Do(ctx, maphash.String(laneSeed, l.voucherID)%sharedLanes, l)
 }
 
 func (s *Service) sellTogether(_ uint64, calls []*sharedCall) error {
 	if calls = batch.Wanted(calls); len(calls) == 0 {
 		return nil
 	}
+	questions := make([]database.Question, len(calls))
+	for i, call := range calls {
+		questions[i] = questionOf(call.Request.voucherID, call.Request.calls)
+	}
 	var held []*sharedCall
-	err := s.db.Write(context.Background(), func(ctx context.Context, tx *database.Session) error {
-		questions := make([]database.Question, len(calls))
-		for i, call := range calls {
-			questions[i] = call.Request.Question
-		}
-		standings, err := tx.HoldFreeSales(ctx, questions)
-		if err != nil {
-			return err
-		}
+	err := s.db.WriteQuickSales(context.Background(), questions, func(ctx context.Context, tx *database.Session, standings map[string]database.Standing) error {
 		var lots []*lot
 		for _, call := range calls {
-			if standing, ok := standings[call.Request.VoucherID]; ok {
+			if standing, ok := standings[call.Request.voucherID]; ok {
 				call.Request.standing = standing
 				lots, held = append(lots, call.Request), append(held, call)
 			}
 		}
 		return s.placeOrders(ctx, tx, lots...)
 	})
-	if errors.Is(err, database.ErrUnavailable) {
-		return err
+	if err != nil {
+		// Even if it has committed after all, a second try is as safe as a buyer's retry.
+		s.log.Warn("a shared transaction failed, so its vouchers will try alone", "vouchers", len(calls), "error", err)
+		return nil
 	}
-	// After any other failure each lot tries alone, so that only the one at fault fails.
 	for _, call := range held {
-		call.Result = err == nil
+		call.Result = true
 	}
 	return nil
 }

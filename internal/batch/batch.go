@@ -27,9 +27,10 @@ type Func[Key comparable, Req, Res any] func(key Key, calls []*Call[Req, Res]) e
 type Limits struct {
 	// Size is the most calls in one batch.
 	Size int
-	// Even, if set, lets a batch pass this size only up to twice the one ahead.
-	// Otherwise callers bunch into large and small batches by turns, and
-	// during a large one nobody is left to keep this process busy.
+	// Even, if set, lets the next batch pass this size only up to twice the one
+	// that is running. Otherwise callers bunch into large and small batches by
+	// turns, and during a large one nobody is left to keep this process busy.
+	// It gives way to a backlog and to slow batches, where size counts for more.
 	Even int
 	// Waiting is the most calls, under all keys, whose batch has not begun.
 	// One key is refused once it holds as many places as are left, so a stuck
@@ -51,7 +52,7 @@ type Queue[Key comparable, Req, Res any] struct {
 	lanes   map[Key]*lane[Req, Res]
 	waiting int
 	idle    sync.Cond
-	// crowd tells that the last batch had more than one call.
+	// crowd tells that the last batch, under any key, had more than one call.
 	crowd bool
 }
 
@@ -97,19 +98,25 @@ func (q *Queue[Key, Req, Res]) Submit(ctx context.Context, key Key, request Req)
 	return call, nil
 }
 
-// Borrow lets the Func that is running for key carry out the next batch as
-// well, if that has from least to most calls. Once their results are set, answer
-// wakes them. If it is not called they keep their turn, and are not lent again.
+// Borrow lets the Func that is running for key, and nobody else, carry out the
+// next batch as well, if that has from least to most calls. Once their results
+// are set, answer wakes them; if it is not called, they keep their turn. Only
+// the Func's first try can borrow, so that a retry is of its own calls alone.
 func (q *Queue[Key, Req, Res]) Borrow(key Key, least, most int) (calls []*Call[Req, Res], answer func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if waiting := q.lanes[key].batches; len(waiting) > 0 {
-		if b := waiting[0]; !b.lent && len(b.calls) >= least && len(b.calls) <= most {
-			b.lent = true
-			return b.calls, func() { b.end(nil) }
-		}
+	l := q.lanes[key]
+	first := l.mayBorrow
+	l.mayBorrow = false
+	if !first || len(l.batches) == 0 || len(l.batches[0].calls) < least || len(l.batches[0].calls) > most {
+		return nil, func() {}
 	}
-	return nil, func() {}
+	l.batches[0].lent = true
+	return l.batches[0].calls, func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.take(l).finish(nil)
+	}
 }
 
 // Full reports whether a call for key would be refused now.
@@ -124,8 +131,12 @@ func (q *Queue[Key, Req, Res]) full(key Key) bool {
 	if l := q.lanes[key]; l != nil {
 		own = *l
 	}
+	ahead := len(own.batches)
+	if q.hasRoom(&own) {
+		ahead--
+	}
 	crowded := q.limits.Waiting > 0 && own.waiting >= q.limits.Waiting-q.waiting
-	slow := q.limits.Time > 0 && time.Duration(own.waiting/q.limits.Size)*own.pace > q.limits.Time/3
+	slow := q.limits.Time > 0 && time.Duration(ahead)*own.pace > q.limits.Time/3
 	return crowded || slow
 }
 

@@ -77,54 +77,65 @@ func TestArrivalsDuringABatchFormTheNext(t *testing.T) {
 	})
 }
 
-func TestEvenBatchesGrowByDoubling(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		d := newSlowDoubler(batch.Limits{Size: 20, Even: 3})
-		for n := range 45 {
-			d.submit(t.Context(), t, "k", n)
-		}
-		time.Sleep(5500 * time.Millisecond) // the last of those is running, and none is waiting
-		for n := range 7 {
-			d.submit(t.Context(), t, "k", n)
-		}
-		if d.Keys() != 1 {
-			t.Errorf("%d keys have work, want 1", d.Keys())
-		}
-		d.Drain()
-		var sizes []int
-		for _, requests := range d.batches["k"] {
-			sizes = append(sizes, len(requests))
-		}
-		if want := []int{1, 3, 6, 12, 20, 3, 6, 1}; !slices.Equal(sizes, want) || d.Keys() != 0 {
-			t.Errorf("batches have sizes %v, want %v; %d keys are left", sizes, want, d.Keys())
-		}
-	})
+func TestNextBatchIsKeptEvenUnlessBatchesAreSlow(t *testing.T) {
+	for pace, want := range map[time.Duration][]int{
+		time.Millisecond: {1, 3, 20, 2, 4, 3},
+		time.Second:      {1, 3, 20, 2, 7},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var sizes []int
+			q := batch.NewQueue(batch.Limits{Size: 20, Even: 3}, func(_ string, calls []*call) error {
+				sizes = append(sizes, len(calls))
+				time.Sleep(pace)
+				return nil
+			})
+			for _, burst := range []int{26, 7} {
+				for range burst {
+					_, _ = q.Submit(t.Context(), "k", 0) // the queue has no bound
+					synctest.Wait()
+				}
+				if q.Keys() != 1 {
+					t.Errorf("%d keys have work, want 1", q.Keys())
+				}
+				time.Sleep(7 * pace / 2) // the burst's fourth batch is running, if it has one
+			}
+			if q.Drain(); !slices.Equal(sizes, want) || q.Keys() != 0 {
+				t.Errorf("at %v, batches have sizes %v, want %v; %d keys are left", pace, sizes, want, q.Keys())
+			}
+		})
+	}
 }
 
 func TestBorrowedBatchIsAnsweredEarlyOrKeepsItsTurn(t *testing.T) {
-	for _, answered := range []bool{true, false} {
+	for name, test := range map[string]struct {
+		least, most, borrowed int
+		answered              bool
+		batches               [][]int
+	}{
+		"answered":     {2, 2, 2, true, [][]int{{0}, {3}}},
+		"not answered": {2, 2, 2, false, [][]int{{0}, {1, 2}, {3}}},
+		"too small":    {3, 9, 0, true, [][]int{{0}, {1, 2, 3}}},
+		"too large":    {1, 1, 0, true, [][]int{{0}, {1, 2, 3}}},
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			d := newSlowDoubler(batch.Limits{Size: 10})
 			d.submit(t.Context(), t, "k", 0)
 			late := d.submit(t.Context(), t, "k", 1)
 			d.submit(t.Context(), t, "k", 2)
-			tooFew, _ := d.Borrow("k", 3, 9)
-			tooMany, _ := d.Borrow("k", 1, 1)
-			borrowed, answer := d.Borrow("k", 2, 2)
-			again, _ := d.Borrow("k", 1, 9)
-			if len(tooFew)+len(tooMany)+len(again) > 0 || len(borrowed) != 2 {
-				t.Fatalf("borrowed %v and %v out of range, then %v, then %v", tooFew, tooMany, borrowed, again)
+			borrowed, answer := d.Borrow("k", test.least, test.most)
+			for _, c := range borrowed {
+				c.Result = 2 * c.Request
+			}
+			if again, _ := d.Borrow("k", 1, 9); len(borrowed) != test.borrowed || again != nil {
+				t.Errorf("%s: borrowed %d calls, and then %d", name, len(borrowed), len(again))
 			}
 			d.submit(t.Context(), t, "k", 3)
-
-			want, wantBatches := 2, [][]int{{0}, {1, 2}, {3}}
-			if borrowed[0].Result = 99; answered {
+			if test.answered {
 				answer()
-				want, wantBatches[1] = 99, nil
 			}
 			got, err := late.Wait(t.Context())
-			if d.Drain(); got != want || err != nil || !slices.EqualFunc(d.batches["k"], wantBatches, slices.Equal) {
-				t.Errorf("got %d, %v from batches %v; want %d from %v", got, err, d.batches["k"], want, wantBatches)
+			if d.Drain(); got != 2 || err != nil || d.Waiting() != 0 || !slices.EqualFunc(d.batches["k"], test.batches, slices.Equal) {
+				t.Errorf("%s: got %d, %v from batches %v, want %v; %d wait", name, got, err, d.batches["k"], test.batches, d.Waiting())
 			}
 		})
 	}

@@ -72,6 +72,13 @@ func newBatch[Req, Res any](limit time.Duration) *batch[Req, Res] {
 	return b
 }
 
+func (b *batch[Req, Res]) finish(err error) {
+	if b.timer != nil {
+		b.timer.Stop()
+	}
+	b.end(err)
+}
+
 // end wakes the callers. Of the batch's Func and its timer, the first one counts.
 func (b *batch[Req, Res]) end(err error) {
 	if b.ended.CompareAndSwap(false, true) {

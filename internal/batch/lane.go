@@ -12,10 +12,14 @@ type lane[Req, Res any] struct {
 	batches []*batch[Req, Res]
 	waiting int
 	// running is the size of the batch under way.
-	running int
+	running   int
+	mayBorrow bool
 	// pace is how long the last batch took.
 	pace time.Duration
 }
+
+// A batch that takes slowPace is mostly waiting, not working.
+const slowPace = 50 * time.Millisecond
 
 // hasRoom reports whether one more call may join the lane's newest batch.
 func (q *Queue[Key, Req, Res]) hasRoom(l *lane[Req, Res]) bool {
@@ -23,12 +27,9 @@ func (q *Queue[Key, Req, Res]) hasRoom(l *lane[Req, Res]) bool {
 	if n == 0 {
 		return false
 	}
-	newest, ahead, most := l.batches[n-1], l.running, q.limits.Size
-	if n > 1 {
-		ahead = len(l.batches[n-2].calls)
-	}
-	if q.limits.Even > 0 {
-		most = min(most, max(q.limits.Even, 2*ahead))
+	newest, most := l.batches[n-1], q.limits.Size
+	if q.limits.Even > 0 && n == 1 && l.pace < slowPace {
+		most = min(most, max(q.limits.Even, 2*l.running))
 	}
 	return len(newest.calls) < most && !newest.lent && !newest.ended.Load()
 }
@@ -66,10 +67,15 @@ func (q *Queue[Key, Req, Res]) next(key Key, l *lane[Req, Res], pace time.Durati
 		q.idle.Broadcast()
 		return nil
 	}
+	b := q.take(l)
+	l.running, l.mayBorrow, l.pace, q.crowd = len(b.calls), true, pace, len(b.calls) > 1
+	return b
+}
+
+func (q *Queue[Key, Req, Res]) take(l *lane[Req, Res]) *batch[Req, Res] {
 	b := l.batches[0]
 	l.batches[0] = nil
 	l.batches = l.batches[1:]
-	l.running, l.pace, q.crowd = len(b.calls), pace, len(b.calls) > 1
 	l.waiting -= len(b.calls)
 	q.waiting -= len(b.calls)
 	return b
@@ -82,10 +88,7 @@ func (q *Queue[Key, Req, Res]) carryOut(key Key, b *batch[Req, Res]) {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("batch panicked: %v\n%s", cause, debug.Stack())
 		}
-		if b.timer != nil {
-			b.timer.Stop()
-		}
-		b.end(err)
+		b.finish(err)
 	}()
 	calls := b.calls
 	b.calls = nil // a caller that keeps its Call must not keep everyone else's

@@ -18,7 +18,7 @@ type Purchases struct {
 }
 
 // UpdateWithPurchases runs an update of vouchers and stores their purchases. It
-// returns how many it updated; if that is none, the transaction must not commit.
+// returns how many it updated; unless that is all, the transaction must not commit.
 func (s *Session) UpdateWithPurchases(ctx context.Context, update *ent.VoucherUpdate, all ...Purchases) (int, error) {
 	for _, p := range all {
 		if s.postgres {
@@ -30,9 +30,10 @@ func (s *Session) UpdateWithPurchases(ctx context.Context, update *ent.VoucherUp
 	return update.Save(ctx)
 }
 
-// inserted is a condition that always holds, and that stores p on the way. It
-// puts the insert in the update's round trip, during which the voucher's row is
-// held. PostgreSQL runs a subquery that names no column of the update just once.
+// inserted is a condition that stores p, and that holds because a function's void
+// result is not null. It puts the insert in the update's round trip, during which
+// the voucher's row is held. PostgreSQL runs a subquery that names no column of
+// the update just once.
 func (p Purchases) inserted(update *entsql.Selector) {
 	update.Where(entsql.P(func(b *entsql.Builder) {
 		b.WriteString("(SELECT insert_purchases(").Args(p.arguments()...).WriteString(")) IS NOT NULL")

@@ -70,47 +70,6 @@ func (db *DB) WriteSale(ctx context.Context, q Question, work func(context.Conte
 	return db.transact(ctx, db.writers, begin, func(ctx context.Context, s *Session) error { return work(ctx, s, standing) })
 }
 
-// The function's snapshot is its own, and so is later than the lock.
-const holdFreeSalesSQL = `SELECT at, voucher, bought
-FROM unnest($1::varchar[], $2::text[], $3::text[]) AS asked (sale, buyers, requests),
-  LATERAL (SELECT id FROM vouchers WHERE id = sale FOR NO KEY UPDATE SKIP LOCKED) AS held,
-  LATERAL sale_standing(held.id, buyers::varchar[], requests::varchar[], false)`
-
-// HoldFreeSales holds the rows of those vouchers that nobody else is holding,
-// and returns their standings by id. It never waits for a row.
-func (s *Session) HoldFreeSales(ctx context.Context, questions []Question) (map[string]Standing, error) {
-	held := make(map[string]Standing, len(questions))
-	if !s.postgres {
-		for _, q := range questions {
-			standing, err := s.portableStanding(ctx, q)
-			if err != nil {
-				return nil, err
-			}
-			if standing.Voucher != nil {
-				held[q.VoucherID] = standing
-			}
-		}
-		return held, nil
-	}
-	var sales, buyers, requests []string
-	for _, q := range questions {
-		sales, buyers, requests = append(sales, q.VoucherID), append(buyers, textArray(q.Buyers)), append(requests, textArray(q.RequestIDs))
-	}
-	rows, err := s.conn.QueryContext(ctx, holdFreeSalesSQL, textArray(sales), textArray(buyers), textArray(requests))
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		standing, err := scanStanding(rows.Scan)
-		if err != nil {
-			return nil, err
-		}
-		held[standing.Voucher.ID] = standing
-	}
-	return held, rows.Err()
-}
-
 func scanStanding(scan func(...any) error) (standing Standing, err error) {
 	var row, orders []byte
 	err = scan(&standing.Now, &row, &orders)

@@ -84,15 +84,16 @@ func TestAnyTextFindsItsOwnOrdersHoweverTheSaleIsAsked(t *testing.T) {
 			}
 			var free map[string]database.Standing
 			var held database.Standing
-			err := db.Write(t.Context(), func(ctx context.Context, tx *database.Session) (err error) {
+			err := db.Write(t.Context(), func(ctx context.Context, tx *database.Session) error {
 				// Dead orders are found only by their request as well.
-				err = errors.Join(newVoucher(q.VoucherID)(ctx, tx), insert(ctx, tx, orders...),
+				return errors.Join(newVoucher(q.VoucherID)(ctx, tx), insert(ctx, tx, orders...),
 					tx.Order.Update().Where(order.VoucherID(q.VoucherID)).SetStatus(order.StatusCancelled).ClearSlot().Exec(ctx))
-				if err == nil {
-					free, err = tx.HoldFreeSales(ctx, []database.Question{{VoucherID: "missing"}, q})
-				}
-				return err
 			})
+			err = errors.Join(err, db.WriteQuickSales(t.Context(), []database.Question{{VoucherID: "missing"}, q},
+				func(_ context.Context, _ *database.Session, standings map[string]database.Standing) error {
+					free = standings
+					return nil
+				}))
 			err = errors.Join(err, db.WriteSale(t.Context(), q, func(_ context.Context, _ *database.Session, standing database.Standing) error {
 				held = standing
 				return nil
@@ -113,26 +114,26 @@ func TestAnyTextFindsItsOwnOrdersHoweverTheSaleIsAsked(t *testing.T) {
 	})
 }
 
-func TestFreeSalesAreHeldAndHeldOnesPassedOver(t *testing.T) {
+func TestSharedTransactionHoldsOnlyTheSalesThatAreQuick(t *testing.T) {
 	t.Parallel()
 	db := migrated(t, testenv.Postgres(t))
 	holding := func(ids []string, meanwhile func()) (held []string) {
-		must(t, db.Write(t.Context(), func(ctx context.Context, tx *database.Session) error {
-			var questions []database.Question
-			for _, id := range ids {
-				questions = append(questions, database.Question{VoucherID: id})
-			}
-			standings, err := tx.HoldFreeSales(ctx, questions)
+		var questions []database.Question
+		for _, id := range ids {
+			questions = append(questions, database.Question{VoucherID: id})
+		}
+		must(t, db.WriteQuickSales(t.Context(), questions, func(_ context.Context, _ *database.Session, standings map[string]database.Standing) error {
 			held = slices.Sorted(maps.Keys(standings))
 			meanwhile()
-			return err
+			return nil
 		}))
 		return held
 	}
-	all := []string{"a", "b", "c", "d"}
+	all := []string{"a", "b", "c", "d", "in bulk"}
 	for _, id := range all {
 		createVoucher(t, db, id)
 	}
+	execute(t, db, "UPDATE vouchers SET highest_limit = 1000 WHERE id = 'in bulk'")
 	must(t, db.WriteSale(t.Context(), database.Question{VoucherID: "a"}, func(context.Context, *database.Session, database.Standing) error {
 		var second []string
 		first := holding(all[:3], func() { second = holding(all, func() {}) })

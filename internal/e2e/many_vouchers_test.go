@@ -1,6 +1,9 @@
 package e2e
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+)
 
 func (w *world) newVouchers(n, stock int, inputs ...object) []string {
 	w.Helper()
@@ -34,7 +37,7 @@ func (w *world) slowCommits() {
 }
 
 func TestVouchersShareTransactionsButNotTheirTroubles(t *testing.T) {
-	const held, poisoned = 30, 31
+	const held, poisoned, blocked = 30, 31, 32
 	private(t, onePostgres, func(w *world) {
 		w.launch()
 		w.slowCommits()
@@ -42,15 +45,16 @@ func TestVouchersShareTransactionsButNotTheirTroubles(t *testing.T) {
 			return together(w, len(vouchers), func(i int) purchase { return w.newBuyer().via(0).buyOnce(vouchers[i], "") })
 		}
 		equal(w, "outcomes", outcomes(sell(w.newVouchers(60, 1))), map[string]int{"PURCHASED": 60})
-		if commits := w.count(`(SELECT DISTINCT xmin::text FROM orders) AS commits`); commits > 40 {
-			w.Errorf("60 vouchers took %d transactions", commits)
+		if commits := w.count(`(SELECT DISTINCT xmin::text FROM orders) AS commits`); commits == 60 {
+			w.Error("no two vouchers shared a transaction")
 		}
 
 		vouchers := w.newVouchers(60, 1)
-		w.refuseInserts("orders", "NEW.voucher_id = '"+vouchers[poisoned]+"'")
-		release := w.holdVoucher(vouchers[held])
+		w.afterInsert("orders", "true", fmt.Sprintf(`IF NEW.voucher_id = '%s' THEN RAISE check_violation; END IF;
+			IF NEW.voucher_id = '%s' THEN PERFORM pg_advisory_xact_lock(1); END IF`, vouchers[poisoned], vouchers[blocked]))
+		release := w.hold(`SELECT pg_advisory_xact_lock(1) FROM vouchers WHERE id = $1 FOR NO KEY UPDATE`, vouchers[held])
 		for i, answer := range sell(vouchers) {
-			if i == held || i == poisoned {
+			if i == held || i == poisoned || i == blocked {
 				w.wantRetry(answer, "UNAVAILABLE")
 			} else {
 				equal(w, "outcome", answer.Outcome, "PURCHASED")

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/voucherd/voucherd/internal/app"
 	"github.com/voucherd/voucherd/internal/testenv"
@@ -196,6 +197,31 @@ func (w *world) metrics() string {
 	return string(text)
 }
 
+// arriveLate has a past winner and two buyers, the last with the given request
+// id, come while a batch waits for a new voucher's row. The outcomes are nil if
+// the machine was too slow to arrange that before the batch would give up.
+func (w *world) arriveLate(request string) (voucherID string, got map[string]int) {
+	v, winner := w.newVoucher(10), w.newBuyer().via(0)
+	winner.win(v)
+	release, start := w.holdVoucher(v), time.Now()
+	tooSlow := func() bool { return time.Since(start) > time.Second }
+	buy := func(c client, request string) func() purchase {
+		return background(w, func() purchase { return c.via(0).buyOnce(v, request) })
+	}
+	answers := []func() purchase{buy(w.newBuyer(), "")}
+	eventually(w, "the first batch waits", func() bool { return w.waiting("transactionid") || tooSlow() })
+	answers = append(answers, buy(winner, ""), buy(w.newBuyer(), ""), buy(w.newBuyer(), request))
+	eventually(w, "the rest are queued", func() bool {
+		return strings.Contains(w.metrics(), `voucherd_queue_depth{queue="purchase"} 3`) || tooSlow()
+	})
+	release()
+	missed := tooSlow()
+	if got = outcomes(each(answers, func(answer func() purchase) purchase { return answer() })); missed {
+		return v, nil
+	}
+	return v, got
+}
+
 func TestLatecomersJoinTheWaitingBatchWithoutHarmingIt(t *testing.T) {
 	private(t, onePostgres, func(w *world) {
 		w.launch("--ops-listen=127.0.0.1:0")
@@ -204,18 +230,11 @@ func TestLatecomersJoinTheWaitingBatchWithoutHarmingIt(t *testing.T) {
 			"":       {"PURCHASED": 3, "ALREADY_PURCHASED": 1},
 			"poison": {"PURCHASED": 2, "ALREADY_PURCHASED": 1, "UNAVAILABLE": 1},
 		} {
-			v, winner := w.newVoucher(10), w.newBuyer().via(0)
-			winner.win(v)
-			release := w.holdVoucher(v)
-			buy := func(c client, request string) func() purchase {
-				return background(w, func() purchase { return c.via(0).buyOnce(v, request) })
+			v, got := w.arriveLate(request)
+			for retries := 0; got == nil && retries < 5; retries++ {
+				v, got = w.arriveLate(request)
 			}
-			first := buy(w.newBuyer(), "")
-			eventually(w, "the first batch waits", func() bool { return w.waiting("transactionid") })
-			late := []func() purchase{buy(winner, ""), buy(w.newBuyer(), ""), buy(w.newBuyer(), request)}
-			eventually(w, "the rest are queued", func() bool { return strings.Contains(w.metrics(), `voucherd_queue_depth{queue="purchase"} 3`) })
-			release()
-			equal(w, "outcomes", outcomes([]purchase{first(), late[0](), late[1](), late[2]()}), want)
+			equal(w, "outcomes", got, want)
 			if request == "" {
 				equal(w, "transactions", w.count(`(SELECT DISTINCT xmin::text FROM orders WHERE voucher_id = $1) AS commits`, v), 2)
 			}
