@@ -52,8 +52,9 @@ type Queue[Key comparable, Req, Res any] struct {
 	lanes   map[Key]*lane[Req, Res]
 	waiting int
 	idle    sync.Cond
-	// crowd tells that the last batch, under any key, had more than one call.
-	crowd bool
+	// crowd and slow tell that the last batch, under any key, had more than one
+	// call and took long. A new lane has nothing else to go by.
+	crowd, slow bool
 }
 
 // NewQueue returns a Queue whose batches are carried out by run.

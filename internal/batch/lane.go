@@ -28,7 +28,7 @@ func (q *Queue[Key, Req, Res]) hasRoom(l *lane[Req, Res]) bool {
 		return false
 	}
 	newest, most := l.batches[n-1], q.limits.Size
-	if q.limits.Even > 0 && n == 1 && l.pace < slowPace {
+	if q.limits.Even > 0 && n == 1 && !q.slow {
 		most = min(most, max(q.limits.Even, 2*l.running))
 	}
 	return len(newest.calls) < most && !newest.lent && !newest.ended.Load()
@@ -61,6 +61,9 @@ func (q *Queue[Key, Req, Res]) gather(l *lane[Req, Res]) {
 func (q *Queue[Key, Req, Res]) next(key Key, l *lane[Req, Res], pace time.Duration) *batch[Req, Res] {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if pace > 0 {
+		q.slow = pace >= slowPace
+	}
 	q.gather(l)
 	if len(l.batches) == 0 {
 		delete(q.lanes, key)

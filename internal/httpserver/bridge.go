@@ -6,12 +6,13 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"runtime/debug"
 	"time"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/voucherd/voucherd/internal/gqlhttp"
 )
 
 const (
@@ -86,38 +87,23 @@ func (b *bridge) serve(ctx context.Context, c *connection) {
 	p.body.watch = &p.watch
 	p.reply.peer, p.reply.header = p, http.Header{}
 	_ = b.server.ServeConn(p) // an error is about this one client
-}
-
-// A peer is one connection, with the memory that its requests use in turn.
-type peer struct {
-	*connection
-	watch hangUpWatch
-	// spoke tells that the client has sent anything, and unread that it may still be sending.
-	spoke, unread bool
-	// headerRoom is how many more bytes of headers may pass through fasthttp's
-	// buffers. It starts at none, since those come from earlier connections.
-	headerRoom int
-
-	blank   *http.Request
-	request http.Request
-	header  http.Header
-	fields  []field
-	url     *url.URL
-	body    body
-	reply   reply
-}
-
-func (p *peer) Read(buffer []byte) (int, error) {
-	n, err := p.watch.read(buffer)
-	p.spoke = p.spoke || n > 0
-	return n, err
-}
-
-func (p *peer) Close() error {
-	if tcp, ok := p.Conn.(*net.TCPConn); ok && p.unread && tcp.CloseWrite() == nil {
-		time.Sleep(lingerTime)
+	if p.upgrading {
+		b.serveUpgrade(p)
 	}
-	return p.connection.Close()
+}
+
+// serveUpgrade runs the handler for a WebSocket. It comes after fasthttp has let
+// go of the connection, whose buffers would otherwise stay in use for hours.
+func (b *bridge) serveUpgrade(p *peer) {
+	defer p.connection.Close()
+	var response fasthttp.Response
+	response.Header.SetNoDefaultContentType(true)
+	p.reply.begin(&response)
+	if b.run(p) {
+		response.SetConnectionClose()
+		_ = p.SetWriteDeadline(time.Now().Add(responseTimeout))
+		_, _ = response.WriteTo(p.connection) // if it fails, the client has gone
+	}
 }
 
 func (b *bridge) serveRequest(x *fasthttp.RequestCtx) {
@@ -125,6 +111,11 @@ func (b *bridge) serveRequest(x *fasthttp.RequestCtx) {
 	p.setIdle(false)
 	if err := p.translate(&x.Request); err != nil {
 		refuseUnreadable(x, err)
+		return
+	}
+	if gqlhttp.IsWebSocket(&p.request) && p.request.ContentLength == 0 {
+		p.upgrading, p.body.stream = true, nil
+		x.SetConnectionClose()
 		return
 	}
 	p.reply.begin(&x.Response)

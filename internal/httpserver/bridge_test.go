@@ -156,6 +156,19 @@ func TestFlushedResponseArrivesAtOnceAndEndsWithItsConnection(t *testing.T) {
 	})
 }
 
+const upgrade = "GET /graphql HTTP/1.1\r\nHost: test\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n"
+
+func TestRefusedUpgradeGetsOneAnswer(t *testing.T) {
+	withServer(t, serving(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "full", http.StatusServiceUnavailable) }),
+		func(t *testing.T, s *testServer) {
+			c := s.connect().write(upgrade)
+			c.expect(503, "full")
+			if rest, err := io.ReadAll(c.answers); len(rest) > 0 || err != nil {
+				t.Errorf("then came %q, %v", rest, err)
+			}
+		})
+}
+
 func TestHijackedConnectionIsFreeOfTheServersTimeouts(t *testing.T) {
 	withServer(t, serving(func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(http.StatusSwitchingProtocols)
@@ -164,7 +177,7 @@ func TestHijackedConnectionIsFreeOfTheServersTimeouts(t *testing.T) {
 			_, _ = io.CopyN(conn, conn, 4)
 		}
 	}), func(t *testing.T, s *testServer) {
-		c := s.connect().write("GET /graphql HTTP/1.1\r\nHost: test\r\n\r\n")
+		c := s.connect().write(upgrade)
 		c.expect(101, "")
 		time.Sleep(2 * idleTimeout)
 		if rest, err := io.ReadAll(c.write("ping").answers); string(rest) != "ping" || err != nil {

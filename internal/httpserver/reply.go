@@ -43,7 +43,7 @@ func (w *reply) WriteHeader(status int) {
 func (w *reply) Write(data []byte) (int, error) {
 	w.WriteHeader(http.StatusOK)
 	if w.direct {
-		return w.peer.Write(data)
+		return w.peer.connection.Write(data)
 	}
 	w.response.AppendBody(data)
 	return len(data), nil
@@ -68,11 +68,14 @@ func (w *reply) FlushError() error {
 		w.response.SetConnectionClose()
 	}
 	w.direct = true
-	_, err := w.peer.Write(append(w.response.Header.AppendBytes(nil), w.response.Body()...))
+	_, err := w.peer.connection.Write(append(w.response.Header.AppendBytes(nil), w.response.Body()...))
 	return err
 }
 
 func (w *reply) SetWriteDeadline(deadline time.Time) error { return w.peer.SetWriteDeadline(deadline) }
+
+// messageBytes has room for a subscription's usual messages.
+const messageBytes = 1024
 
 // Hijack first sends the header that the handler has written. What the client
 // sent without waiting for that is lost.
@@ -83,5 +86,6 @@ func (w *reply) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err := w.FlushError(); err != nil {
 		return nil, nil, err
 	}
-	return socket, bufio.NewReadWriter(bufio.NewReader(socket), bufio.NewWriter(socket)), socket.SetDeadline(time.Time{})
+	buffers := bufio.NewReadWriter(bufio.NewReaderSize(socket, messageBytes), bufio.NewWriterSize(socket, messageBytes))
+	return socket, buffers, socket.SetDeadline(time.Time{})
 }
