@@ -52,9 +52,10 @@ type Queue[Key comparable, Req, Res any] struct {
 	lanes   map[Key]*lane[Req, Res]
 	waiting int
 	idle    sync.Cond
-	// crowd and slow tell that the last batch, under any key, had more than one
-	// call and took long. A new lane has nothing else to go by.
-	crowd, slow bool
+	// crowd tells that the last batch, under any key, had more than one call, and
+	// pace how long it took. A new lane has nothing else to go by.
+	crowd bool
+	pace  time.Duration
 }
 
 // NewQueue returns a Queue whose batches are carried out by run.
@@ -85,7 +86,7 @@ func (q *Queue[Key, Req, Res]) Submit(ctx context.Context, key Key, request Req)
 	}
 	l := q.lanes[key]
 	if l == nil {
-		l = &lane[Req, Res]{}
+		l = &lane[Req, Res]{pace: q.pace}
 		q.lanes[key] = l
 		go q.serve(key, l)
 	}

@@ -158,6 +158,21 @@ func TestStuckKeyLeavesTimeAndRoomForOthers(t *testing.T) {
 	})
 }
 
+func TestBurstAfterALullIsJudgedByTheLastPace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newSlowDoubler(batch.Limits{Size: 2, Waiting: 1000, Time: 4 * time.Second})
+		defer d.Drain()
+		d.submit(t.Context(), t, "k", 0)
+		d.Drain()
+		for n := range 5 { // one runs, and two seconds of work wait
+			d.submit(t.Context(), t, "k", n)
+		}
+		if !d.Full("k") {
+			t.Error("there is room for more")
+		}
+	})
+}
+
 func TestKeyIsRefusedOnceTheWaitWouldBeLong(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newSlowDoubler(batch.Limits{Size: 2, Waiting: 1000, Time: 4 * time.Second})

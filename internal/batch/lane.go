@@ -28,7 +28,7 @@ func (q *Queue[Key, Req, Res]) hasRoom(l *lane[Req, Res]) bool {
 		return false
 	}
 	newest, most := l.batches[n-1], q.limits.Size
-	if q.limits.Even > 0 && n == 1 && !q.slow {
+	if q.limits.Even > 0 && n == 1 && l.pace < slowPace {
 		most = min(most, max(q.limits.Even, 2*l.running))
 	}
 	return len(newest.calls) < most && !newest.lent && !newest.ended.Load()
@@ -62,7 +62,7 @@ func (q *Queue[Key, Req, Res]) next(key Key, l *lane[Req, Res], pace time.Durati
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if pace > 0 {
-		q.slow = pace >= slowPace
+		l.pace, q.pace = pace, pace
 	}
 	q.gather(l)
 	if len(l.batches) == 0 {
@@ -71,7 +71,7 @@ func (q *Queue[Key, Req, Res]) next(key Key, l *lane[Req, Res], pace time.Durati
 		return nil
 	}
 	b := q.take(l)
-	l.running, l.mayBorrow, l.pace, q.crowd = len(b.calls), true, pace, len(b.calls) > 1
+	l.running, l.mayBorrow, q.crowd = len(b.calls), true, len(b.calls) > 1
 	return b
 }
 
