@@ -3,7 +3,6 @@ package httpserver
 import (
 	"net"
 	"net/http"
-	"net/url"
 	"time"
 )
 
@@ -23,7 +22,6 @@ type peer struct {
 	request http.Request
 	header  http.Header
 	fields  []field
-	url     *url.URL
 	body    body
 	reply   reply
 }

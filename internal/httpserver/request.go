@@ -48,14 +48,14 @@ func (p *peer) translate(from *fasthttp.Request) (err error) {
 
 	r := &p.request
 	method, host := reuse(r.Method, from.Header.Method()), reuse(r.Host, from.Header.Host())
-	target := reuse(r.RequestURI, from.Header.RequestURI())
+	target, parsed := reuse(r.RequestURI, from.Header.RequestURI()), r.URL
 	if target != r.RequestURI {
-		if p.url, err = url.ParseRequestURI(target); err != nil {
+		if parsed, err = url.ParseRequestURI(target); err != nil {
 			return err
 		}
 	}
 	*r = *p.blank
-	r.Method, r.Host, r.RequestURI, r.URL, r.Header = method, host, target, p.url, p.header
+	r.Method, r.Host, r.RequestURI, r.URL, r.Header = method, host, target, parsed, p.header
 	r.Proto, r.ProtoMajor, r.ProtoMinor = "HTTP/1.1", 1, 1
 	if !from.Header.IsHTTP11() {
 		r.Proto, r.ProtoMinor = "HTTP/1.0", 0
