@@ -66,10 +66,12 @@ func (s *Service) applyChanges(voucherID string, calls []*changeCall) (err error
 
 	var l *ledger
 	// Only money can revive an order, so only then do the buyer's others matter.
-	payers := pluck(withMoney(calls), func(call *changeCall) string { return call.Request.order.UserID })
+	withMoney := slices.DeleteFunc(slices.Clone(calls), func(call *changeCall) bool { return call.Request.reference == "" })
+	payers := pluck(withMoney, func(call *changeCall) string { return call.Request.order.UserID })
+	references := pluck(withMoney, func(call *changeCall) string { return call.Request.reference })
 	question := database.Question{VoucherID: voucherID, Buyers: payers}
 	err = s.db.WriteSale(ctx, question, func(ctx context.Context, tx *database.Session, standing database.Standing) (err error) {
-		if l, err = openLedger(ctx, tx, standing, calls); err != nil {
+		if l, err = openLedger(ctx, tx, standing, calls, references); err != nil {
 			return err
 		}
 		before := stockOf(l.voucher)
@@ -98,12 +100,8 @@ func (s *Service) applyChanges(voucherID string, calls []*changeCall) (err error
 	return nil
 }
 
-func withMoney(calls []*changeCall) []*changeCall {
-	return slices.DeleteFunc(slices.Clone(calls), func(call *changeCall) bool { return call.Request.reference == "" })
-}
-
 // openLedger reads the rest of what the changes' rules will need.
-func openLedger(ctx context.Context, tx *database.Session, standing database.Standing, calls []*changeCall) (*ledger, error) {
+func openLedger(ctx context.Context, tx *database.Session, standing database.Standing, calls []*changeCall, references []string) (*ledger, error) {
 	ids := pluck(calls, func(call *changeCall) uuid.UUID { return call.Request.order.ID })
 	orders, err := tx.Order.Query().Where(order.IDIn(ids...)).
 		WithPayments().WithEvents(inOrder).All(ctx)
@@ -118,7 +116,7 @@ func openLedger(ctx context.Context, tx *database.Session, standing database.Sta
 	// Each row has one value in the ledger, so that a change to it shows in every map.
 	others := slices.DeleteFunc(standing.Orders, func(o *ent.Order) bool { return l.orders[o.ID] != nil })
 	l.byBuyer = groupBy(append(others, orders...), func(o *ent.Order) string { return o.UserID })
-	return l, l.readReferences(ctx, tx, pluck(withMoney(calls), func(call *changeCall) string { return call.Request.reference }))
+	return l, l.readReferences(ctx, tx, references)
 }
 
 func inOrder(events *ent.EventQuery) { events.Order(event.ByNumber()) }
