@@ -131,7 +131,6 @@ func (m *manager) admit(ctx context.Context, a *acquisition, line *line, token i
 		m.agenda.schedule(a, a.nextDuty())
 		return lock, nil
 	}
-	lock.cancel(err)
 	m.free(a)
 	return nil, err
 }

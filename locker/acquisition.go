@@ -59,9 +59,9 @@ func (a *acquisition) nextDuty() time.Time {
 // end stops the work under a held lock. The loss is nil for a release.
 func (a *acquisition) end(next state, loss error) {
 	a.state, a.loss, a.failures = next, loss, 0
-	a.first.cancel(loss)
+	a.first.ctx.end(loss)
 	for lock := range a.reentries {
-		lock.cancel(loss)
+		lock.ctx.end(loss)
 	}
 }
 

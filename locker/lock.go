@@ -9,7 +9,6 @@ import (
 type Lock struct {
 	acquisition *acquisition
 	ctx         lockContext
-	cancel      context.CancelCauseFunc
 	released    bool
 }
 
@@ -102,7 +101,7 @@ func (l *Lock) exit() (last bool, err error) {
 	l.released = true
 	if l != &a.first {
 		delete(a.reentries, l)
-		l.cancel(nil)
+		l.ctx.end(nil)
 	}
 	a.entries--
 	if a.entries > 0 || a.state == closed || a.state == lost && m.closed {
@@ -116,10 +115,7 @@ func (l *Lock) exit() (last bool, err error) {
 }
 
 func (l *Lock) init(parent context.Context, a *acquisition) {
-	l.acquisition = a
-	l.ctx.acquisition = a
-	l.ctx.parent = parent
-	l.ctx.Context, l.cancel = context.WithCancelCause(parent)
+	l.acquisition, l.ctx.acquisition, l.ctx.Context = a, a, parent
 }
 
 // reenter returns a further Lock on the acquisition that ctx carries for the
@@ -127,7 +123,7 @@ func (l *Lock) init(parent context.Context, a *acquisition) {
 func (m *manager) reenter(ctx context.Context, terms terms) (*Lock, error) {
 	carrier, _ := ctx.Value(m).(*lockContext)
 	for carrier != nil && carrier.acquisition.name != terms.name {
-		carrier, _ = carrier.parent.Value(m).(*lockContext)
+		carrier, _ = carrier.Context.Value(m).(*lockContext)
 	}
 	if carrier == nil {
 		return nil, nil
@@ -152,23 +148,5 @@ func (m *manager) reenter(ctx context.Context, terms terms) (*Lock, error) {
 		a.entries++
 		return lock, nil
 	}
-	lock.cancel(err)
 	return nil, err
-}
-
-// lockContext carries an acquisition, with its manager as the key.
-type lockContext struct {
-	context.Context
-	parent      context.Context
-	acquisition *acquisition
-}
-
-// String keeps a logged context from being read field by field, without mu.
-func (c *lockContext) String() string { return "lock " + c.acquisition.name }
-
-func (c *lockContext) Value(key any) any {
-	if key == c.acquisition.manager {
-		return c
-	}
-	return c.Context.Value(key)
 }
