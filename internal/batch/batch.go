@@ -81,10 +81,10 @@ func (q *Queue[Key, Req, Res]) Submit(ctx context.Context, key Key, request Req)
 
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.full(key) {
+	l := q.lanes[key]
+	if q.full(l) {
 		return nil, ErrFull
 	}
-	l := q.lanes[key]
 	if l == nil {
 		l = &lane[Req, Res]{pace: q.pace}
 		q.lanes[key] = l
@@ -125,16 +125,15 @@ func (q *Queue[Key, Req, Res]) Borrow(key Key, least, most int) (calls []*Call[R
 func (q *Queue[Key, Req, Res]) Full(key Key) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.full(key)
+	return q.full(q.lanes[key])
 }
 
-func (q *Queue[Key, Req, Res]) full(key Key) bool {
-	var own lane[Req, Res]
-	if l := q.lanes[key]; l != nil {
-		own = *l
+func (q *Queue[Key, Req, Res]) full(own *lane[Req, Res]) bool {
+	if own == nil {
+		own = &lane[Req, Res]{}
 	}
 	ahead := len(own.batches)
-	if q.hasRoom(&own) {
+	if q.hasRoom(own) {
 		ahead--
 	}
 	crowded := q.limits.Waiting > 0 && own.waiting >= q.limits.Waiting-q.waiting
