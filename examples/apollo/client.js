@@ -2,15 +2,11 @@ import { ApolloClient, ApolloLink, HttpLink, InMemoryCache } from "@apollo/clien
 import { GraphQLWsLink } from "@apollo/client/link/subscriptions";
 import { createClient } from "graphql-ws";
 
-/**
- * Returns a client that sends subscriptions over a WebSocket and all else by POST.
- * React Native and browsers have a WebSocket of their own, and need no webSocketImpl.
- */
-export function connect({ url, token, webSocketImpl }) {
+/** Returns a client that sends subscriptions over a WebSocket and all else by POST. */
+export function connect({ url, token }) {
   const authorization = { Authorization: `Bearer ${token}` };
   const socket = createClient({
     url: url.replace(/^http/, "ws"),
-    webSocketImpl,
     connectionParams: authorization,
     // Keep trying through a deploy or a tunnel. The jitter keeps a crowd from returning as one.
     shouldRetry: () => true,

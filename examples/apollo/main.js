@@ -1,7 +1,6 @@
 // Counts down to a sale, buys a unit, and shows the stock until Ctrl-C or until it is sold out.
 import { randomUUID } from "node:crypto";
 import { lastValueFrom, takeWhile, tap } from "rxjs";
-import WebSocket from "ws";
 import { connect } from "./client.js";
 import { buy, countDown, liveStock } from "./sale.js";
 
@@ -11,7 +10,7 @@ if (!token) {
   console.error("Usage: TOKEN=<a buyer's token> node main.js [voucher id] [URL]");
   process.exit(2);
 }
-const client = connect({ url, token, webSocketImpl: WebSocket });
+const client = connect({ url, token });
 
 const watch = () =>
   lastValueFrom(liveStock(client, id).pipe(

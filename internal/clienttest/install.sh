@@ -1,12 +1,13 @@
 #!/bin/sh
 # Fetches the npm packages that this directory's tests need, unless they are there.
+# It needs Node.js 26.
 set -eu
 cd "$(dirname "$0")/../.."
 
 example=examples/apollo
 if ! cmp -s $example/package-lock.json $example/node_modules/installed-from; then
 	echo "Installing the packages of $example with npm."
-	(cd $example && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error)
+	(cd $example && npm ci --engine-strict --ignore-scripts --no-audit --no-fund --loglevel=error)
 	cp $example/package-lock.json $example/node_modules/installed-from
 fi
 

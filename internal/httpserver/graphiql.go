@@ -10,6 +10,9 @@ import (
 	"strings"
 )
 
+// The page loads GraphiQL 4 and React 18, the last that are published as single
+// files, which an integrity hash can pin. Later ones need a bundler.
+//
 //go:embed graphiql.html
 var graphiQLPage string
 

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs whichever of PostgreSQL, Redis and PgBouncer is missing, with apt or
 # Homebrew. Tests that kill or freeze a server need them even beside Docker.
-# With --clients, it also installs a browser and Node.
+# With --clients, it also installs a browser.
 set -eu
 
 # installed looks where the Go code in this directory looks.
@@ -21,7 +21,6 @@ installed pgbouncer || debian="$debian pgbouncer" homebrew="$homebrew pgbouncer"
 if [ "${1:-}" = --clients ]; then
 	installed chromium || installed chromium-browser || installed google-chrome || [ -d '/Applications/Google Chrome.app' ] ||
 		debian="$debian chromium" homebrew="$homebrew google-chrome"
-	installed npm || debian="$debian nodejs npm" homebrew="$homebrew node"
 fi
 [ -n "$debian" ] || exit 0
 
