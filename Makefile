@@ -5,7 +5,7 @@ PACKAGES ?= ./...
 export RAPID_SEED ?= 1
 
 # The linter stays out of go.mod, where its dependencies would move ours.
-LINT_VERSION := v2.15.0
+LINT_VERSION := v2.16.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 # What `make release` builds, as in: make release VERSION=v1.2.3 PLATFORMS=linux/arm64

@@ -1,5 +1,5 @@
 # Build from the repository's root: docker build -f deploy/Dockerfile -t voucherd .
-ARG GO_IMAGE=golang:1.26-alpine
+ARG GO_IMAGE=golang:1.27-alpine
 # Alpine has the root certificates for TLS, and wget for the health check.
 ARG BASE_IMAGE=alpine:3.23
 

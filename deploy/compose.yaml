@@ -66,7 +66,7 @@ services:
 
   etcd:
     profiles: [etcd]
-    image: gcr.io/etcd-development/etcd:v3.7.4
+    image: gcr.io/etcd-development/etcd:v3.7.5
     command:
       - etcd
       - --data-dir=/var/lib/etcd

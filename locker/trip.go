@@ -112,7 +112,7 @@ func (m *manager) dropFutile(shard string, calls []*call) []*call {
 			c.Err = c.Context.Err()
 		case stalled:
 			now := time.Now()
-			op := Op{Kind: c.Request.kind, Result: Result{Err: stall.err, Unsent: true}}
+			op := Op{Kind: c.Request.kind, Err: stall.err, Unsent: true}
 			c.Err = m.settle(c.Request.acquisition, &op, now, now)
 			c.Result = op.Result
 		default:

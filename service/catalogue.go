@@ -110,7 +110,7 @@ type VoucherFilter struct {
 func (s *Service) Vouchers(ctx context.Context, caller access.Caller, filter VoucherFilter, page PageRequest) (Page[Voucher], error) {
 	var v validation
 	listing := voucherListing{rehearsals: caller.Has(access.Drill), first: page.First, after: v.page(page, isVoucherID)}
-	if status := oneOf(&v, "status", filter.Status, voucherStatuses); status != nil {
+	if status := v.oneOf("status", filter.Status, voucherStatuses); status != nil {
 		listing.status = *status
 	}
 	if filter.ShopID != nil {

@@ -111,7 +111,7 @@ func openLedger(ctx context.Context, tx *database.Session, standing database.Sta
 	if standing.Voucher == nil || len(orders) != len(ids) {
 		return nil, fmt.Errorf("voucher %q or one of its orders has vanished", calls[0].Request.order.VoucherID)
 	}
-	l := &ledger{moment: moment{now: standing.Now}, voucher: standing.Voucher, orders: indexBy(orders, orderID)}
+	l := &ledger{now: standing.Now, voucher: standing.Voucher, orders: indexBy(orders, orderID)}
 
 	// Each row has one value in the ledger, so that a change to it shows in every map.
 	others := slices.DeleteFunc(standing.Orders, func(o *ent.Order) bool { return l.orders[o.ID] != nil })

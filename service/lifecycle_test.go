@@ -15,7 +15,7 @@ import (
 // ledgerOfOne holds the only order of a voucher with one unit and a minute to pay.
 func ledgerOfOne(amount int64) (*ledger, *ent.Order) {
 	l := &ledger{
-		moment:      moment{now: noon},
+		now:         noon,
 		voucher:     &ent.Voucher{TotalStock: 1, Stock: 1, PerUserLimit: 1, PriceAmount: amount, PriceCurrency: "USD", PaymentWindowSeconds: new(60)},
 		byReference: map[string]*ent.Payment{},
 	}

@@ -71,7 +71,7 @@ func (s *Service) Orders(ctx context.Context, caller access.Caller, filter Order
 	var v validation
 	search := orderSearch{
 		voucherID: v.optionalLine("voucherId", filter.VoucherID, maxID),
-		status:    oneOf(&v, "status", filter.Status, orderStatuses),
+		status:    v.oneOf("status", filter.Status, orderStatuses),
 		visible:   visibleTo(caller),
 		first:     page.First, after: v.page(page, isRowID),
 	}

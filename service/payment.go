@@ -64,7 +64,7 @@ func (s *Service) Payments(ctx context.Context, caller access.Caller, status *pa
 		return page, err
 	}
 	var v validation
-	status, start := oneOf(&v, "status", status, paymentStatuses), v.page(request, isRowID)
+	status, start := v.oneOf("status", status, paymentStatuses), v.page(request, isRowID)
 	if err := v.err(); err != nil {
 		return page, err
 	}

@@ -105,7 +105,7 @@ type sale struct {
 
 func (s *Service) newSale(standing database.Standing) *sale {
 	return &sale{
-		moment:  moment{now: standing.Now},
+		now:     standing.Now,
 		row:     standing.Voucher,
 		voucher: voucherAt(standing.Voucher, standing.Now),
 		orders:  groupBy(standing.Orders, func(o *ent.Order) string { return o.UserID }),

@@ -101,7 +101,7 @@ func (v *validation) instant(field string, value *time.Time) *time.Time {
 }
 
 // oneOf reads the name of a status in any letter case.
-func oneOf[T ~string](v *validation, field string, value *T, known []T) *T {
+func (v *validation) oneOf[T ~string](field string, value *T, known []T) *T {
 	if value == nil {
 		return nil
 	}

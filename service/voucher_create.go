@@ -34,6 +34,12 @@ type NewVoucher struct {
 	Rehearsal            bool       `json:"rehearsal,omitzero"`
 }
 
+func (in NewVoucher) digest() (string, error) {
+	encoded, err := json.Marshal(in) // json/v2 writes other bytes for some text
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:]), err
+}
+
 var isVoucherID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`).MatchString
 
 // CreateVoucher starts a sale. A repeat with the same id and input returns the
@@ -46,15 +52,14 @@ func (s *Service) CreateVoucher(ctx context.Context, caller access.Caller, input
 	if err != nil {
 		return nil, err
 	}
-	encoded, err := json.Marshal(input)
+	digest, err := input.digest()
 	if err != nil {
 		return nil, err
 	}
-	digest := sha256.Sum256(encoded)
 
 	var created *Voucher
 	create := func(ctx context.Context, tx *database.Session) (err error) {
-		created, err = createVoucher(ctx, tx, input, hex.EncodeToString(digest[:]))
+		created, err = createVoucher(ctx, tx, input, digest)
 		return err
 	}
 	if err = s.db.Write(ctx, create); errors.Is(err, database.ErrRejected) {

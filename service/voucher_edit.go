@@ -50,17 +50,17 @@ func (s *Service) SetTotalStock(ctx context.Context, caller access.Caller, id st
 
 func (e VoucherEdit) applyTo(row *ent.Voucher) error {
 	var v validation
-	if title, ok := required(&v, "input.title", e.Title); ok {
+	if title, ok := v.required("input.title", e.Title); ok {
 		row.Title = v.line("input.title", title, maxTitle)
 	}
-	if limit, ok := required(&v, "input.perUserLimit", e.PerUserLimit); ok {
+	if limit, ok := v.required("input.perUserLimit", e.PerUserLimit); ok {
 		row.PerUserLimit = v.count("input.perUserLimit", limit, 1)
 		row.HighestLimit = max(row.HighestLimit, limit)
 	}
-	if startsAt, ok := required(&v, "input.startsAt", e.StartsAt); ok {
+	if startsAt, ok := v.required("input.startsAt", e.StartsAt); ok {
 		row.StartsAt = *v.instant("input.startsAt", &startsAt)
 	}
-	if paused, ok := required(&v, "input.paused", e.Paused); ok {
+	if paused, ok := v.required("input.paused", e.Paused); ok {
 		row.Paused = paused
 	}
 	if e.Description.Given {
@@ -90,7 +90,7 @@ func (e VoucherEdit) applyTo(row *ent.Voucher) error {
 }
 
 // required returns the new value of a field that cannot be cleared.
-func required[T any](v *validation, field string, edit Edit[T]) (value T, ok bool) {
+func (v *validation) required[T any](field string, edit Edit[T]) (value T, ok bool) {
 	if edit.Value != nil {
 		return *edit.Value, true
 	}

@@ -58,8 +58,7 @@ func (s *shelf) after(d time.Duration, change func()) {
 	s.state.Lock()
 	change()
 	s.state.Unlock()
-	time.Sleep(d)
-	synctest.Wait()
+	synctest.Sleep(d)
 }
 
 func TestWatchersShareOneReadPerRoundAndItStopsWithThem(t *testing.T) {

@@ -23,7 +23,10 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with:
-          go-version: 1.26.x
+          go-version: 1.27.x
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 26
       - run: make test TESTFLAGS='-race -count=1'
 
   check:
@@ -33,7 +36,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with:
-          go-version: 1.26.x
+          go-version: 1.27.x
       - run: make verify lint
       - run: make release
 

@@ -21,7 +21,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with:
-          go-version: 1.26.x
+          go-version: 1.27.x
           cache: false
       - run: make release VERSION="$GITHUB_REF_NAME"
       - run: gh release create "$GITHUB_REF_NAME" "dist/$GITHUB_REF_NAME"/* --verify-tag --generate-notes

@@ -16,7 +16,7 @@ import (
 // transaction does first would cost it another round trip.
 func newClient(conn *sql.Conn, dialectName string, begin func(context.Context) error) *ent.Client {
 	return ent.NewClient(ent.Driver(&connDriver{
-		Conn: entsql.Conn{ExecQuerier: conn}, dialect: dialectName, begin: begin,
+		ExecQuerier: conn, dialect: dialectName, begin: begin,
 	}))
 }
 

@@ -57,14 +57,14 @@ func (a admin) hangUp() {
 }
 
 // ask tries the servers in turn, since one may have been lost during the drill.
-func ask[Data any](ctx context.Context, a admin, query string, with variables) (data *Data, err error) {
+func (a admin) ask[Data any](ctx context.Context, query string, with variables) (data *Data, err error) {
 	for try := range adminRounds * len(a.servers) {
 		if try > 0 && try%len(a.servers) == 0 {
 			pause(ctx, time.Duration(try/len(a.servers))*500*time.Millisecond)
 		}
 		server := a.servers[0]
 		waiting, stop := context.WithTimeout(ctx, a.patience)
-		data, err = post[Data](waiting, server, access.Caller{ID: "drill:admin", Roles: access.Admin}, request{query, with})
+		data, err = server.post[Data](waiting, access.Caller{ID: "drill:admin", Roles: access.Admin}, request{query, with})
 		stop()
 		if err == nil {
 			return data, nil
@@ -83,7 +83,7 @@ func ask[Data any](ctx context.Context, a admin, query string, with variables) (
 }
 
 func (a admin) now(ctx context.Context) (time.Time, error) {
-	data, err := ask[struct{ Now time.Time }](ctx, a, nowQuery, variables{})
+	data, err := a.ask[struct{ Now time.Time }](ctx, nowQuery, variables{})
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -91,9 +91,9 @@ func (a admin) now(ctx context.Context) (time.Time, error) {
 }
 
 func (a admin) change(ctx context.Context, mutation string, with variables) error {
-	data, err := ask[struct {
+	data, err := a.ask[struct {
 		Change struct{ UserErrors []replyError }
-	}](ctx, a, mutation, with)
+	}](ctx, mutation, with)
 	if err == nil && len(data.Change.UserErrors) > 0 {
 		return &data.Change.UserErrors[0]
 	}
@@ -116,7 +116,7 @@ func (a admin) createVoucher(ctx context.Context, units int, lifetime time.Durat
 // findOnEveryURL catches a mistyped URL or secret before it looks like a broken promise.
 func (a admin) findOnEveryURL(ctx context.Context, id string) error {
 	for _, server := range a.servers {
-		data, err := ask[stockData](ctx, admin{[]*client{server}, a.patience}, stockQuery, variables{ID: id})
+		data, err := admin{[]*client{server}, a.patience}.ask[stockData](ctx, stockQuery, variables{ID: id})
 		if err != nil {
 			return fmt.Errorf("--url: %w", err)
 		}
@@ -140,7 +140,7 @@ func (a admin) endSale(ctx context.Context, id string) error {
 
 // readBooks stops once it has more than most orders, so an endless list ends too.
 func (a admin) readBooks(ctx context.Context, id string, most int) (*Books, error) {
-	stock, err := ask[stockData](ctx, a, stockQuery, variables{ID: id})
+	stock, err := a.ask[stockData](ctx, stockQuery, variables{ID: id})
 	if err != nil {
 		return nil, fmt.Errorf("read the stock of %s: %w", id, err)
 	}
@@ -149,12 +149,12 @@ func (a admin) readBooks(ctx context.Context, id string, most int) (*Books, erro
 		return nil, fmt.Errorf("the voucher %s has vanished", id)
 	}
 	for with := (variables{ID: id}); len(books.Orders) <= most; {
-		page, err := ask[struct {
+		page, err := a.ask[struct {
 			Orders struct {
 				Nodes    []Order
 				PageInfo service.PageInfo
 			}
-		}](ctx, a, ordersQuery, with)
+		}](ctx, ordersQuery, with)
 		if err != nil {
 			return nil, fmt.Errorf("read the orders of %s: %w", id, err)
 		}

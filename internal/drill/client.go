@@ -67,7 +67,7 @@ func (r *replyError) temporary() bool {
 }
 
 // post runs one operation as the caller.
-func post[Data any](ctx context.Context, c *client, caller access.Caller, operation request) (*Data, error) {
+func (c *client) post[Data any](ctx context.Context, caller access.Caller, operation request) (*Data, error) {
 	status, err := c.exchange(ctx, caller, operation)
 	if err != nil {
 		return nil, err

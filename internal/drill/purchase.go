@@ -35,7 +35,7 @@ func (c *client) purchase(ctx context.Context, h *History, t tap, patience time.
 	waiting, stop := context.WithTimeout(ctx, patience)
 	defer stop()
 	call := Call{Buyer: t.buyer, Sent: time.Now(), Lost: t.reception != goodSignal}
-	data, err := post[purchaseData](waiting, c, access.Caller{ID: h.UserID(t.buyer), Roles: access.Drill},
+	data, err := c.post[purchaseData](waiting, access.Caller{ID: h.UserID(t.buyer), Roles: access.Drill},
 		request{purchaseMutation, variables{ID: h.VoucherID, RequestID: t.requestID}})
 
 	switch said, replied := errors.AsType[*replyError](err); {

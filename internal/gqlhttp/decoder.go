@@ -3,16 +3,15 @@ package gqlhttp
 import (
 	"bytes"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"net/http"
 	"sync"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A decoder reads a request's JSON in one pass. It refuses repeated names and
-// invalid UTF-8, which encoding/json would settle silently, and keeps numbers
+// invalid UTF-8, which json.Unmarshal would settle silently, and keeps numbers
 // as json.Number so that no amount is rounded.
 type decoder struct {
 	body   io.LimitedReader

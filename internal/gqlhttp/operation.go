@@ -39,7 +39,7 @@ type operation struct {
 
 func (h *handler) newOperation(text string, query *ast.QueryDocument, definition *ast.OperationDefinition) *operation {
 	op := &operation{
-		Operation:    Operation{Mutation: definition.Operation == ast.Mutation, Fields: rootFields(definition)},
+		Mutation: definition.Operation == ast.Mutation, Fields: rootFields(definition),
 		definition:   definition,
 		subscription: definition.Operation == ast.Subscription,
 	}

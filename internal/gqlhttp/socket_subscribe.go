@@ -2,12 +2,12 @@ package gqlhttp
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/coder/websocket"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // maxIDBytes is modest because every result repeats the id.

@@ -36,6 +36,7 @@ func TestEventSourceCanSubscribeWithGET(t *testing.T) {
 			t.Errorf("got %q with %v", opening, response.Header)
 		}
 		_ = response.Body.Close()
+		time.Sleep(time.Second) // Go's client reads on for a moment before it hangs up
 		api.wantOpen(0, 0)
 	})
 }

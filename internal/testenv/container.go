@@ -80,7 +80,7 @@ func redisContainer() container {
 func etcdContainer() container {
 	return container{
 		imageVariable: "TESTENV_ETCD_IMAGE",
-		image:         "gcr.io/etcd-development/etcd:v3.7.4",
+		image:         "gcr.io/etcd-development/etcd:v3.7.5",
 		port:          "2379/tcp",
 		command: append([]string{
 			"etcd", "--data-dir=/tmp/etcd",
