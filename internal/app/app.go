@@ -25,6 +25,7 @@ import (
 	"github.com/voucherd/voucherd/internal/httpserver"
 	"github.com/voucherd/voucherd/internal/ratelimit"
 	"github.com/voucherd/voucherd/internal/telemetry"
+	"github.com/voucherd/voucherd/internal/turnstile"
 	"github.com/voucherd/voucherd/internal/webhook"
 	"github.com/voucherd/voucherd/service"
 )
@@ -186,10 +187,15 @@ func (a *App) openAPI(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	line, err := turnstile.New(a.metrics)
+	if err != nil {
+		return err
+	}
+	a.cleanUps = append(a.cleanUps, line.Close)
 	config := graph.Config{
 		Service: a.Service, Purchase: a.config.Purchase,
 		BuyerRate: ratelimit.Rate{PerSecond: a.config.UserRate, Burst: int(math.Ceil(5 * a.config.UserRate))},
-		HTTP:      gqlhttp.Config{Verify: verifier.Verify, Logger: a.log, Metrics: a.metrics, Tracer: a.tracer},
+		HTTP:      gqlhttp.Config{Verify: verifier.Verify, AwaitTurn: line.Pass, Logger: a.log, Metrics: a.metrics, Tracer: a.tracer},
 	}
 	config.HTTP.MaxSubscriptions = a.config.subscriptions()
 	config.HTTP.Streaming, a.endStreams = context.WithCancel(keys) //nolint:gosec // it also ends with keys

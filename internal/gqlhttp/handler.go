@@ -36,6 +36,8 @@ type Config struct {
 	// Public lists query fields whose answers to anonymous GET requests a CDN
 	// may keep for a second.
 	Public []string
+	// AwaitTurn is called before any work on a request or a WebSocket message.
+	AwaitTurn func()
 	// Admit is called before a valid request runs, and refuses it by returning an error.
 	Admit func(ctx context.Context, caller access.Caller, op Operation) error
 	// Present says what to tell the client about an error from a resolver or
@@ -78,6 +80,9 @@ type handler struct {
 func New(schema graphql.ExecutableSchema, cfg Config) http.Handler {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
 	cfg.Streaming = cmp.Or(cfg.Streaming, context.Background())
+	if cfg.AwaitTurn == nil {
+		cfg.AwaitTurn = func() {}
+	}
 	h := &handler{
 		Config:    cfg,
 		schema:    schema.Schema(),
@@ -129,6 +134,7 @@ func Unwrap(ctx context.Context) (context.Context, access.Caller) {
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	h.AwaitTurn()
 	if IsWebSocket(r) {
 		h.serveSocket(w, r)
 		return

@@ -65,6 +65,7 @@ func (s *socket) serve(ctx context.Context) {
 		if err != nil {
 			return
 		}
+		s.AwaitTurn()
 		if fault := s.receive(ctx, text); fault != nil {
 			s.close(fault.Code, fault.Reason)
 			return

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -29,6 +30,16 @@ func TestSocketCarriesChangesForHoursAndThenCompletes(t *testing.T) {
 		close(api.changes)
 		p.expect(`{"id":"a\"b","type":"complete"}`)
 		api.wantOpen(1, 0)
+	})
+}
+
+func TestRequestsAndMessagesAwaitTheirTurn(t *testing.T) {
+	var turns atomic.Int64
+	withStreams(t, Config{AwaitTurn: func() { turns.Add(1) }}, func(t *testing.T, api *streamAPI) {
+		api.connect().subscribe("1", watchTea).expect(`"next"`)
+		if got := turns.Load(); got != 3 {
+			t.Errorf("the handshake, connection_init and subscribe took %d turns", got)
+		}
 	})
 }
 

@@ -53,12 +53,6 @@ type Config struct {
 func Serve(ctx context.Context, listener net.Listener, cfg Config) error {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
 	gate := newGate(listener, cmp.Or(cfg.MaxConnections, DefaultMaxConnections), cfg.Metrics)
-	turnstile, err := newTurnstile(cfg.GraphQL, cfg.Metrics)
-	if err != nil {
-		return errors.Join(err, listener.Close())
-	}
-	defer turnstile.close()
-	cfg.GraphQL = turnstile
 	handler, err := newRouter(ctx.Done(), cfg)
 	if err != nil {
 		return errors.Join(err, listener.Close())

@@ -103,7 +103,7 @@ voucherd_http_connections 2
 # HELP voucherd_http_connections_refused_total Connections that arrived past the cap.
 # TYPE voucherd_http_connections_refused_total counter
 voucherd_http_connections_refused_total 4
-`), "voucherd_http_connections", "voucherd_http_connections_refused_total"); err != nil {
+`)); err != nil {
 			t.Error(err)
 		}
 
