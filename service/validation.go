@@ -1,6 +1,7 @@
 package service
 
 import (
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -100,15 +101,10 @@ func (v *validation) instant(field string, value *time.Time) *time.Time {
 	return &t
 }
 
-// oneOf reads the name of a status in any letter case.
+// oneOf reads an optional status.
 func (v *validation) oneOf[T ~string](field string, value *T, known []T) *T {
-	if value == nil {
-		return nil
-	}
-	for _, name := range known {
-		if strings.EqualFold(string(name), string(*value)) {
-			return &name
-		}
+	if value == nil || slices.Contains(known, *value) {
+		return value
 	}
 	v.fail(field, "must be one of %v", known)
 	return nil

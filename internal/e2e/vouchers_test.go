@@ -3,6 +3,7 @@ package e2e
 import (
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -114,6 +115,8 @@ func TestVouchersAreListedNewestFirstByStatusAndShop(t *testing.T) {
 		for i, status := range statuses {
 			all = append(all, ids[i]+" "+status)
 			equal(w, status, listed(object{"status": status}), all[i:])
+			typed := " " + strings.ToLower(strings.ReplaceAll(status, "_", "-"))
+			equal(w, typed, listed(object{"status": typed}), all[i:])
 		}
 		slices.Reverse(all)
 		for _, size := range []int{1, 2, 5} {

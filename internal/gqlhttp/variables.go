@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
@@ -19,6 +20,11 @@ func coerceVariables(schema *ast.Schema, op *operation, given map[string]any) (m
 			return nil, badVariable(name, "cannot be null")
 		}
 	}
+	for _, declared := range op.definition.VariableDefinitions {
+		if text, ok := given[declared.Variable].(string); ok && declared.Definition.Kind == ast.Enum {
+			given[declared.Variable] = enumName(declared.Definition, text)
+		}
+	}
 	variables, err := validator.VariableValues(schema, op.definition, given)
 	problem, ok := errors.AsType[*gqlerror.Error](err)
 	if !ok || len(problem.Path) < 2 {
@@ -26,6 +32,19 @@ func coerceVariables(schema *ast.Schema, op *operation, given map[string]any) (m
 	}
 	name := problem.Path[1:].String()
 	return nil, badVariable(name, cmp.Or(mismatch(locate(schema, op, given, problem.Path[1:])), problem.Message))
+}
+
+var underscores = strings.NewReplacer(" ", "_", "-", "_")
+
+// enumName forgives letter case, and spaces or dashes in place of underscores.
+func enumName(enum *ast.Definition, text string) string {
+	typed := underscores.Replace(strings.TrimSpace(text))
+	for _, value := range enum.EnumValues {
+		if strings.EqualFold(value.Name, typed) {
+			return value.Name
+		}
+	}
+	return text
 }
 
 // locate returns the value at a path into the variables, and the name of its
