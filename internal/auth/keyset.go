@@ -40,7 +40,7 @@ func parseKeySet(ctx context.Context, document []byte) (*keySet, error) {
 		entry.X5C, entry.X5U = nil, ""
 		// Keys for other purposes, or of kinds unknown here, do not spoil the rest.
 		key, err := jwkset.NewJWKFromMarshal(entry, jwkset.JWKMarshalOptions{}, jwkset.JWKValidateOptions{})
-		if err == nil && entry.USE != jwkset.UseEnc && entry.KTY != jwkset.KtyOct {
+		if err == nil && entry.USE != jwkset.UseEnc && entry.KTY != jwkset.KtyOct && entry.KTY != jwkset.KtyAKP {
 			usable = append(usable, key)
 		}
 	}

@@ -204,7 +204,9 @@ func TestKnownKeysOutlastAnOutage(t *testing.T) {
 		"error":     answering(http.StatusBadGateway, ""),
 		"web page":  answering(http.StatusOK, "<html>"),
 		"empty set": answering(http.StatusOK, `{"keys":[]}`),
-		"silence":   func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+		"keys for no algorithm that is accepted": answering(http.StatusOK,
+			`{"keys":[{"kty":"AKP","alg":"ML-DSA-44","pub":"`+base64.RawURLEncoding.EncodeToString(make([]byte, 1312))+`"}]}`),
+		"silence": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 		"downgrade": func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Scheme == "https" {
 				http.Redirect(w, r, "http://id.example/keys", http.StatusFound)
