@@ -11,8 +11,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 var browsers = []string{
@@ -84,8 +87,24 @@ func (p *tab) do(steps ...chromedp.Action[chromedp.Void]) *tab {
 
 func (p *tab) open(link string) *tab { p.t.Helper(); return p.do(chromedp.Navigate(link)) }
 
-// press sends keys to whatever has the focus.
-func (p *tab) press(keys string) *tab { p.t.Helper(); return p.do(chromedp.KeyEvent(keys)) }
+// press sends keys to whatever has the focus. chromedp.KeyEvent would send a key's
+// character as an event of its own, so Enter on a link could also submit the next page's form.
+func (p *tab) press(keys string) *tab {
+	p.t.Helper()
+	return p.do(chromedp.Func(func(ctx context.Context, target *chromedp.Target) error {
+		for _, key := range keys {
+			events := kb.Encode(key)
+			down, up := events[0], events[len(events)-1]
+			down.Text = events[1].Text // the character, if there is one
+			for _, event := range []*input.DispatchKeyEventParams{down, up} {
+				if _, err := cdp.Call(ctx, target, input.DispatchKeyEvent, *event); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}))
+}
 
 // eval returns the value of an expression as text. Its %s stand for the arguments, as JSON.
 func (p *tab) eval(expression string, arguments ...string) string {
