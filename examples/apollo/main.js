@@ -30,6 +30,6 @@ async function shop() {
 try {
   await Promise.all([watch(), shop()]);
 } catch (error) {
-  console.error(error.cause ? `${url}: ${error.cause.message}` : error.message);
+  console.error(error.cause?.message ? `${url}: ${error.cause.message}` : error.message);
   process.exit(1);
 }
