@@ -16,6 +16,9 @@ import (
 // rememberedSignatures take about 10 MB.
 const rememberedSignatures = 1 << 16
 
+// signingKeyTypes are the kinds of public key that can check a token here.
+var signingKeyTypes = []jwkset.KTY{jwkset.KtyRSA, jwkset.KtyEC, jwkset.KtyOKP}
+
 var errUnknownKey = errors.New("token's key (kid) is not one that the identity provider publishes")
 
 // A keySet is one edition of a provider's keys.
@@ -40,7 +43,7 @@ func parseKeySet(ctx context.Context, document []byte) (*keySet, error) {
 		entry.X5C, entry.X5U = nil, ""
 		// Keys for other purposes, or of kinds unknown here, do not spoil the rest.
 		key, err := jwkset.NewJWKFromMarshal(entry, jwkset.JWKMarshalOptions{}, jwkset.JWKValidateOptions{})
-		if err == nil && entry.USE != jwkset.UseEnc && entry.KTY != jwkset.KtyOct && entry.KTY != jwkset.KtyAKP {
+		if err == nil && entry.USE != jwkset.UseEnc && slices.Contains(signingKeyTypes, entry.KTY) {
 			usable = append(usable, key)
 		}
 	}
